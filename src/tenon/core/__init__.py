@@ -1,0 +1,1 @@
+"""The vocabulary of Tenon, and the loop. Nothing here does I/O."""

@@ -1,0 +1,44 @@
+"""Failures that Tenon expects. Each message names the cause and the next step, and is shown with no traceback."""
+
+from typing import Literal
+
+ModelErrorKind = Literal[
+    "bad_key", "no_credit", "no_access", "iam", "rate_limit", "overload", "too_long", "network", "no_tools", "refused"
+]
+
+
+class TenonError(Exception):
+    """Something failed. It ends a turn with exit status 1; inside a tool it becomes the tool's result."""
+
+
+class UsageError(TenonError):
+    """A wrong flag, setting or argument: exit status 2."""
+
+
+class LimitReached(TenonError):
+    """The budget or the step limit ends the turn: exit status 5."""
+
+
+class ToolError(TenonError):
+    """A tool could not do what was asked. The message is written for the model."""
+
+
+class Refused(ToolError):
+    """The gate, a hook or the user said no."""
+
+
+class ModelError(TenonError):
+    """The model service failed. `window` is the context size that a `too_long` error revealed."""
+
+    def __init__(
+        self, kind: ModelErrorKind, message: str, *, retry_after: float | None = None, window: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.window = window
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request may succeed a little later."""
+        return self.kind in ("rate_limit", "overload", "network")

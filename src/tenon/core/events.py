@@ -1,0 +1,178 @@
+"""What a Session tells its frontends. These types are also the `jsonl` and `rpc` formats: add, never remove."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tenon.core.details import Detail
+from tenon.core.model import Usage
+from tenon.core.receipt import Receipt
+
+TurnStatus = Literal["interrupted", "usage", "error", "limit", "failed", "blocked", "done"]
+EXIT_CODES: dict[TurnStatus, int] = {
+    "interrupted": 130,
+    "usage": 2,
+    "error": 1,
+    "limit": 5,
+    "failed": 3,
+    "blocked": 4,
+    "done": 0,
+}
+"""Where several statuses apply, the first one here is the turn's."""
+
+
+class _Event(Struct, frozen=True, kw_only=True):
+    agent: str | None = None
+    """The subagent that this came from, if any."""
+
+
+class Opened(_Event, frozen=True, tag="opened"):
+    """The session now shows another conversation, or another point of it: replay its history."""
+
+    conversation: str
+
+
+class Prompted(_Event, frozen=True, tag="prompt"):
+    """The model is given the user's words: they start a turn, or steer the running one."""
+
+    text: str
+    attachments: list[str] = []
+    steer: bool = False
+
+
+class TextDelta(_Event, frozen=True, tag="delta"):
+    text: str
+    reasoning: bool = False
+
+
+class Replied(_Event, frozen=True, tag="reply"):
+    """A reply is complete, and this is its whole text. If `discarded`, its deltas are void."""
+
+    text: str
+    discarded: bool = False
+
+
+class ToolStarted(_Event, frozen=True, tag="tool_start"):
+    id: str
+    name: str
+    title: str
+    args: dict[str, Any] = {}
+    paths: list[str] = []
+
+
+class ToolOutput(_Event, frozen=True, tag="tool_output"):
+    id: str
+    text: str
+
+
+class ToolFinished(_Event, frozen=True, tag="tool_end"):
+    id: str
+    name: str
+    title: str
+    status: Literal["ok", "error", "refused", "uncertain"]
+    summary: str
+    text: str
+    detail: Detail | None = None
+
+
+class Choice(Struct, frozen=True):
+    id: str
+    label: str
+
+
+class Question(_Event, frozen=True, tag="question"):
+    """The session waits for an `Answer` with this id.
+
+    `approval` has the choices `once`, `conversation`, `always` (if a rule can be saved) and `no`, and takes a reason
+    as text. `choice` takes one of `choices`, or text if `other` is set. `text`, `secret` and `edit` take text, which
+    `edit` starts from `default` and which may have several lines.
+    """
+
+    kind: Literal["approval", "choice", "text", "secret", "edit"]
+    text: str
+    choices: list[Choice] = []
+    details: list[Detail] = []
+    default: str = ""
+    other: bool = False
+    call: str | None = None
+    """The `ToolStarted.id` that an approval is for."""
+    id: str = ""
+
+
+class Answer(Struct, frozen=True):
+    """With neither a choice nor text, the question is dismissed."""
+
+    choice: str | None = None
+    text: str = ""
+
+
+class Answered(_Event, frozen=True, tag="answered"):
+    """The question is closed: answered in some frontend, or withdrawn."""
+
+    id: str
+
+
+class Notice(_Event, frozen=True, tag="notice"):
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+class Progress(_Event, frozen=True, tag="progress"):
+    """Slow work, shown until the next event: `done` of `total`, or a countdown of `seconds`."""
+
+    text: str
+    done: int | None = None
+    total: int | None = None
+    seconds: float | None = None
+
+
+class Shown(_Event, frozen=True, tag="shown"):
+    """A command's output: `detail` for people and, where there is one, `data` for `--json`."""
+
+    detail: Detail
+    data: Any = None
+
+
+class Status(_Event, frozen=True, tag="status"):
+    """What a status line shows. `badges` holds the features' own parts, by name."""
+
+    busy: bool
+    model: str | None
+    mode: str
+    context_used: int
+    context_window: int | None
+    usage: Usage
+    budget: float | None
+    badges: dict[str, str] = {}
+
+
+class Result(_Event, frozen=True, tag="result"):
+    """The end of a prompt or a command. A command that did no work has no receipt."""
+
+    status: TurnStatus
+    text: str
+    usage: Usage
+    receipt: Receipt | None = None
+    error: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+
+Event = (
+    Opened
+    | Prompted
+    | TextDelta
+    | Replied
+    | ToolStarted
+    | ToolOutput
+    | ToolFinished
+    | Question
+    | Answered
+    | Notice
+    | Progress
+    | Shown
+    | Status
+    | Result
+)

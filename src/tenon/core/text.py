@@ -1,0 +1,78 @@
+"""Bytes to text and back, and text made safe for a model or a terminal."""
+
+import codecs
+import re
+
+import webencodings
+from msgspec import Struct
+
+from tenon.core.errors import TenonError, UsageError
+
+_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Decoded(Struct, frozen=True):
+    """Text, with what it takes to write it back as the same bytes."""
+
+    text: str
+    codec: str
+    bom: bytes
+
+    @property
+    def clean(self) -> bool:
+        """Whether every byte was valid in this encoding."""
+        return not _SURROGATE.search(self.text)
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(self.codec, "surrogateescape")
+
+
+def decode(data: bytes, encoding: str = "utf-8") -> Decoded:
+    """A BOM decides, else `encoding` does. Invalid bytes are kept as surrogates; nothing is guessed."""
+    try:
+        text, used = webencodings.decode(data, encoding, errors="surrogateescape")
+    except LookupError:
+        raise UsageError(f"unknown encoding {encoding!r}; use a name such as utf-8, latin1 or shift_jis") from None
+    except UnicodeDecodeError as error:
+        raise TenonError(f"not valid {error.encoding} at byte {error.start}; save the file again as UTF-8") from None
+    return Decoded(text, used.codec_info.name, next((bom for bom in _BOMS if data.startswith(bom)), b""))
+
+
+def well_formed(text: str) -> str:
+    """`text` with U+FFFD for each lone surrogate, so that it can be stored and sent."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """`text` without anything that a terminal would obey. Tabs and newlines stay."""
+    return _CONTROL.sub("", _ESCAPE.sub("", well_formed(text)))
+
+
+def clip(text: str, limit: int) -> str:
+    """At most about `limit` characters: the head and the tail, and a line that says what is missing."""
+    if len(text) <= limit:
+        return text
+    head = limit // 3
+    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[len(text) - (limit - head) :]}"
+
+
+def one_line(text: str, limit: int = 80) -> str:
+    """The start of `text` as a title."""
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def did_you_mean(word: str, known: list[str]) -> str:
+    """A sentence that suggests the nearest known word, with a leading space, or nothing."""
+    import difflib
+
+    by_lower = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[nearest[0]]}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Ways to drive a Session. Each only sends commands and draws events."""

@@ -1,0 +1,1 @@
+"""The gate: shell parsing, rules, modes and project trust."""

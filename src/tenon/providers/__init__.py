@@ -1,0 +1,1 @@
+"""Models: one module per wire format, one transport, and the wrappers around a Model."""

@@ -1,0 +1,1 @@
+"""Config, the Session, the command registry and the Extension API."""

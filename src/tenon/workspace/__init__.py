@@ -1,0 +1,1 @@
+"""The only way to the project's files and to processes."""
