@@ -1,0 +1,87 @@
+"""Finds a regular expression in files. ripgrep streams them, so memory does not depend on their size."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon.core.errors import ToolError
+from tenon.core.text import decode, well_formed
+from tenon.workspace.ripgrep import Glob, Output, ripgrep
+
+MAX_LINE_BYTES = 300
+MAX_OUTPUT_BYTES = 4 << 20
+
+
+class Hit(Struct, frozen=True, order=True):
+    line: int
+    column: int
+    """Of the match, in bytes from the start of the line."""
+    offset: int
+    """Of the line, in bytes from the start of the file."""
+    text: bytes
+
+    def excerpt(self, path: Path) -> str:
+        """The line, or the part of a long one that is around the match."""
+        if len(self.text) <= MAX_LINE_BYTES:
+            return well_formed(decode(self.text).text.removesuffix("\r"))
+        part, skip = self.text[:MAX_LINE_BYTES], self.column - MAX_LINE_BYTES // 3
+        if skip > 0:
+            with path.open("rb") as stream:
+                stream.seek(self.offset)
+                if stream.read(len(part)) == part:  # Otherwise ripgrep transcoded the file, and its offsets are off.
+                    stream.seek(self.offset + skip)
+                    part = "…".encode() + stream.readline(MAX_LINE_BYTES).rstrip(b"\r\n")
+        return well_formed(decode(part).text) + "…"
+
+
+class Hits(Struct, frozen=True):
+    by_file: dict[str, list[Hit]]
+    """In order of name, relative to the folder that was searched."""
+    partial: bool
+    complaint: str
+    literal: bool
+    """The pattern was no valid regular expression, so it was taken as plain text."""
+
+
+async def grep(folder: Path, name: str, pattern: str, *, glob: str | None, encoding: str, per_file: int) -> Hits:
+    """Search `name` in `folder`: one file, or `.` for all that are not ignored or binary."""
+    if "\0" in pattern:
+        raise ToolError(r"The pattern holds a NUL character. Write it as \x00.")
+    wanted = Glob(glob)
+    args = ["--with-filename", "--no-heading", "--line-number", "--column", "--byte-offset", "--no-mmap", "--crlf"]
+    args += [f"--max-count={per_file}", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview", *wanted.args]
+    if decode(b"", encoding).codec != "utf-8":
+        args.append(f"--encoding={encoding}")
+
+    async def run(*how: str) -> Output:
+        argv = [*args, *how, f"--regexp={well_formed(pattern)}", "--", f"./{name}"]
+        return await ripgrep(folder, argv, separator=b"\n", max_bytes=MAX_OUTPUT_BYTES)
+
+    output, literal = await run("--engine=auto"), False
+    if not output.records and "multiline" in output.complaint:
+        raise ToolError("A pattern matches within one line. Search for one of the lines.")
+    if not output.records and "regex" in output.complaint.partition("\n")[0]:
+        plain = await run("--fixed-strings")
+        if not plain.records:
+            raise ToolError(f"The pattern is not a valid regex, and was not found as plain text.\n{output.complaint}")
+        output, literal = plain, True
+
+    by_file: dict[bytes, list[Hit]] = {}
+    for file, hit in _parse(output.records):
+        by_file.setdefault(file, []).append(hit)
+    named = ((os.path.normpath(os.fsdecode(file)), hits) for file, hits in sorted(by_file.items()))
+    kept = {file: hits for file, hits in named if wanted.matches(file)}
+    return Hits(kept, output.partial, output.complaint, literal)
+
+
+def _parse(records: list[bytes]) -> Iterator[tuple[bytes, Hit]]:
+    """Each record is `NAME NUL LINE:COLUMN:OFFSET:TEXT`, a note on a binary file, or the start of a name with LF."""
+    start = b""
+    for record in records:
+        name, nul, rest = record.partition(b"\0")
+        fields = rest.split(b":", 3)
+        if nul and len(fields) == 4 and fields[0].isdigit():
+            yield start + name, Hit(int(fields[0]), int(fields[1]) - 1, int(fields[2]), fields[3])
+        start = b"" if nul or b'(found "\\0" byte' in record else start + record + b"\n"

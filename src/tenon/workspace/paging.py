@@ -1,0 +1,53 @@
+"""Takes a page of lines from a text of any size, in memory that depends only on the page."""
+
+import codecs
+import io
+from typing import BinaryIO, TextIO
+
+from msgspec import Struct
+
+from tenon.core.text import decode, well_formed
+from tenon.workspace.textfile import to_lf
+
+_CHUNK_CHARS = 1 << 20
+
+
+class Page(Struct, frozen=True):
+    text: str
+    first: int
+    last: int
+    """The last line shown. If the text ended before `first`, this is how many lines it has."""
+    more: bool = False
+    cut: bool = False
+    """The page is only the start of one line."""
+
+
+def text_stream(stream: BinaryIO, encoding: str) -> TextIO:
+    """A file too large to hold, decoded piece by piece in the encoding that `decode` takes from its start."""
+    head = stream.read(3)
+    start = decode(head if head == codecs.BOM_UTF8 else head[:2], encoding)
+    stream.seek(len(start.bom))
+    return io.TextIOWrapper(stream, start.codec, "surrogateescape", newline="\n")
+
+
+def take_page(stream: TextIO, first: int, max_lines: int | None, max_chars: int) -> Page:
+    """Whole lines from line `first`, as many as both limits allow."""
+    text, line, open_line = "", 1, False
+    while line < first:
+        chunk = stream.read(_CHUNK_CHARS)
+        if not chunk:
+            return Page("", first, line - 1 + open_line)
+        ends, open_line = chunk.count("\n"), not chunk.endswith("\n")
+        if line + ends >= first:
+            text = chunk.split("\n", first - line)[-1]
+        line += ends
+    text += stream.read(max(0, max_chars + 1 - len(text)))
+
+    end = len(text) if len(text) <= max_chars else text.rfind("\n", 0, max_chars) + 1
+    if text and not end:
+        return Page(well_formed(text[:max_chars]), first, first, more=True, cut=True)
+    if max_lines and text.count("\n", 0, end) >= max_lines:
+        end -= len(text[:end].split("\n", max_lines)[-1])
+    shown = text[:end]
+    count = shown.count("\n") + (shown[-1:] not in ("", "\n"))
+    return Page(well_formed(to_lf(shown)), first, first - 1 + count, more=end < len(text))
