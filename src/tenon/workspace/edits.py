@@ -18,7 +18,7 @@ MAX_CANDIDATE_LINES = 30
 MAX_CANDIDATE_WIDTH = 200
 
 
-class Edit(Struct, frozen=True, forbid_unknown_fields=True):
+class Edit(Struct, frozen=True):
     old: str
     new: str
     line: int | None = None

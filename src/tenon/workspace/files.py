@@ -12,11 +12,22 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tenon.core.errors import TenonError, ToolError
+from tenon.core.messages import Entry
 from tenon.core.text import did_you_mean
 from tenon.workspace.textfile import TextFile
 
 MAX_FILE_BYTES = 32 << 20
 """The largest file that is held in memory whole. A larger one can be read in pages, and not edited."""
+
+
+class Seen(Entry, frozen=True, tag="seen"):
+    """The model was shown this version of a file, from line `start` up to line `stop` or to the end."""
+
+    path: str
+    """With links resolved."""
+    version: str
+    start: int = 1
+    stop: int | None = None
 
 
 def version_of(data: bytes) -> str:
@@ -85,7 +96,7 @@ class Files:
             file = TextFile(data, self.encoding)
         except TenonError as error:
             raise ToolError(f"{self.name(path)}: {error}") from None
-        if "\0" in file.text:
+        if file.binary:
             raise self.binary(path, len(data))
         return file
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
 from os.path import commonprefix
 
@@ -34,7 +35,14 @@ class TextFile:
         self.data = data
         self._encoding = encoding
         self._decoded = decode(data, encoding)
-        self.text = well_formed(to_lf(self._decoded.text))
+
+    @cached_property
+    def text(self) -> str:
+        return well_formed(to_lf(self._decoded.text))
+
+    @property
+    def binary(self) -> bool:
+        return "\0" in self._decoded.text
 
     def rewritten(self, content: str) -> "TextFile":
         """The file with all new content, in the same encoding and with the same BOM and line ends."""

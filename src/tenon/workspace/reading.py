@@ -1,0 +1,90 @@
+"""What a model is shown of a file, whether it asked for it or the user attached it."""
+
+import io
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon.core.errors import ToolError
+from tenon.core.messages import Image
+from tenon.core.text import plural
+from tenon.workspace.files import MAX_FILE_BYTES, Files, Seen, human_size, version_of
+from tenon.workspace.images import IMAGE_SUFFIXES, MAX_IMAGE_BYTES, check_image, image_type
+from tenon.workspace.notebook import Notebook
+from tenon.workspace.paging import Page, take_page, text_stream
+from tenon.workspace.tree import folder_tree
+
+NOTE_CHARS = 200
+"""Kept free for the last line, which says what was left out."""
+
+
+class View(Struct, frozen=True):
+    text: str
+    summary: str
+    images: list[Image] = []
+    seen: Seen | None = None
+    """To be logged once the model is given `text`."""
+    partial: bool = False
+
+
+async def view_folder(path: Path, offset: int, limit: int | None, max_chars: int) -> View:
+    tree = await folder_tree(path)
+    if not tree:
+        return View("[The folder is empty.]", "empty")
+    lines = tree.count("\n")
+    page = take_page(io.StringIO(tree, "\n"), _first(offset, lines), limit, max_chars - NOTE_CHARS)
+    return _paged(page, lines, None)
+
+
+def view_file(files: Files, path: Path, offset: int, limit: int | None, max_chars: int) -> View:
+    """A page of text from line `offset`, or an image. A negative `offset` counts from the end."""
+    name, room = files.name(path), max_chars - NOTE_CHARS
+    with files.open(path) as stream:
+        size, head = os.fstat(stream.fileno()).st_size, stream.read(16)
+        stream.seek(0)
+        if image_type(head) or (path.suffix.lower() in IMAGE_SUFFIXES and (not head or b"\0" in head)):
+            picture = check_image(name, stream.read(MAX_IMAGE_BYTES + 1))
+            return View(f"{name}: {picture}", str(picture), [picture.image])
+        if size > MAX_FILE_BYTES:
+            if offset < 0:
+                raise ToolError(f"{name} is {human_size(size)}, too large to count its lines. Use tail in the shell.")
+            try:
+                page = take_page(text_stream(stream, files.encoding), max(offset, 1), limit, room)
+            except UnicodeDecodeError as error:
+                raise ToolError(f"{name} is not valid {error.encoding}.") from None
+            if "\0" in page.text:
+                raise files.binary(path, size)
+            return _paged(page, None, None)
+        file = files.parse(path, stream.read(MAX_FILE_BYTES))
+
+    notebook = Notebook.of(file) if is_notebook(path) else None
+    text = (notebook or file).text
+    lines = text.count("\n") + (text[-1:] not in ("", "\n"))
+    page = take_page(io.StringIO(text, "\n"), _first(offset, lines), limit, room)
+    stop = page.first if page.cut else page.last + 1 if page.more else None
+    seen = Seen(os.path.realpath(path), version_of(file.data), page.first, stop)
+    return _paged(page, lines, seen) if text else View("[The file is empty.]", "empty", seen=seen)
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def _first(offset: int, lines: int) -> int:
+    return max(1, offset + lines + 1 if offset < 0 else offset)
+
+
+def _paged(page: Page, lines: int | None, seen: Seen | None) -> View:
+    if not page.text:
+        raise ToolError(f"offset {page.first} is past the end: there is no line after {page.last}.")
+    span = f"{page.first}-{page.last}{f' of {lines}' if lines else ''}"
+    if page.cut:
+        rest = f"sed -n {page.first}p FILE | cut -c {len(page.text) + 1}-{2 * len(page.text)}"
+        onward = "" if lines == page.first else f" For the next line, read with offset={page.first + 1}."
+        note = f"\n[Line {page.first} is cut after {len(page.text):,} characters; `{rest}` shows more.{onward}]"
+    elif page.more:
+        note = f"[Lines {span}. For the rest, read with offset={page.last + 1}.]"
+    else:
+        return View(page.text, plural(page.last, "line") if page.first == 1 else f"lines {span}", seen=seen)
+    return View(page.text + note, f"part of line {page.first}" if page.cut else f"lines {span}", [], seen, True)
