@@ -1,0 +1,44 @@
+"""Fenced code in Markdown, read from a reply and written into a prompt."""
+
+import re
+import textwrap
+
+from msgspec import Struct
+
+_FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)([^`]*)")
+
+
+class Block(Struct, frozen=True):
+    code: str
+    info: str
+    """What follows the opening fence: a language, a path or both."""
+    heading: str
+    """The last line of prose before it."""
+    closed: bool
+
+
+def fences(text: str) -> list[Block]:
+    blocks: list[Block] = []
+    heading, opening, lines = "", None, list[str]()
+    for line in text.replace("\r\n", "\n").split("\n"):
+        mark = _FENCE.fullmatch(line)
+        if opening is None:
+            opening, lines = mark, []
+            heading = line.strip() if line.strip() and not mark else heading
+        elif mark and mark[1].startswith(opening[1]) and not mark[2].strip() and mark.start(1) < opening.start(1) + 4:
+            blocks.append(_block(opening, lines, heading, closed=True))
+            heading, opening = "", None
+        else:
+            lines.append(line)
+    return [*blocks, _block(opening, lines, heading, closed=False)] if opening else blocks
+
+
+def _block(opening: re.Match[str], lines: list[str], heading: str, *, closed: bool) -> Block:
+    code = "".join(f"{line}\n" for line in lines)
+    return Block(textwrap.dedent(code) if opening.start(1) else code, opening[2].strip(), heading, closed)
+
+
+def fenced(code: str, language: str = "") -> str:
+    """`code` in a fence that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
