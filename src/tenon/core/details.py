@@ -59,3 +59,20 @@ class Todos(_Detail, frozen=True):
 
 
 Detail = Plain | Markdown | Table | Diff | Ran | Todos
+
+
+def as_text(detail: Detail) -> str:
+    """The detail for a pipe, a screen reader or an export."""
+    match detail:
+        case Table(columns, rows, title):
+            lines = [[" ".join(cell.split()) for cell in row] for row in (columns, *rows) if any(row)]
+            widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+            body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+            return "\n".join([title, *body] if title else body)
+        case Todos(items):
+            marks = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
+            return "\n".join(f"{marks[item.status]} {item.text}" for item in items)
+        case Ran(command, status):
+            return f"$ {command}" + ("" if status is None else f"\nexit {status}")
+        case _:
+            return detail.text

@@ -131,6 +131,8 @@ class Shown(_Event, frozen=True, tag="shown"):
 
     detail: Detail
     data: Any = None
+    final: bool = False
+    """It is what the command returned, and so also the text of the `Result` that follows."""
 
 
 class Status(_Event, frozen=True, tag="status"):

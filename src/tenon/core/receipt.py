@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tenon.core.text import one_line
+
 Verdict = Literal["failed", "verified", "unverified", "unchanged"]
 
 
@@ -33,3 +35,45 @@ class Receipt(Struct, frozen=True):
     """How the turn weakened tests that existed before it."""
     uncovered: list[str] = []
     """What undo cannot take back."""
+
+
+class ReceiptLine(Struct, frozen=True):
+    """One quiet line of a receipt, worded once for every frontend."""
+
+    text: str
+    tone: Literal["good", "bad", "doubt", "plain"] = "plain"
+
+
+MAX_LISTED = 12
+
+
+def describe(receipt: Receipt) -> list[ReceiptLine]:
+    """The receipt for a person. The verdict comes first, and each list is cut to `MAX_LISTED` with a count."""
+    tones: dict[Verdict, Literal["good", "bad", "doubt"]] = {"verified": "good", "failed": "bad", "unverified": "doubt"}
+    verdict = f"{receipt.verdict}: {receipt.reason}" if receipt.reason else receipt.verdict
+    lines = [ReceiptLine(verdict, tones.get(receipt.verdict, "plain"))]
+    for group in (
+        [ReceiptLine(_file(file)) for file in receipt.files],
+        [ReceiptLine(_run("check", c), "bad" if c.exit and not c.stale else "plain") for c in _latest(receipt.checks)],
+        [ReceiptLine(_run("ran", check)) for check in _latest(receipt.exercised)],
+        [ReceiptLine(f"weakened  {text}", "doubt") for text in receipt.weakened],
+        [ReceiptLine(f"refused   {text}", "doubt") for text in receipt.refused],
+        [ReceiptLine(f"no undo   {text}", "doubt") for text in receipt.uncovered],
+    ):
+        lines += group[:MAX_LISTED]
+        if len(group) > MAX_LISTED:
+            lines.append(ReceiptLine(f"{'':10}and {len(group) - MAX_LISTED:,} more"))
+    return lines
+
+
+def _latest(checks: list[Check]) -> list[Check]:
+    return list({check.command: check for check in checks}.values())
+
+
+def _file(file: FileChange) -> str:
+    counts = "" if file.added is None else f"  +{file.added} -{file.removed}"
+    return f"{file.change:<10}{file.path}{counts}"
+
+
+def _run(label: str, check: Check) -> str:
+    return f"{label:<10}{one_line(check.command)}  exit {check.exit}{', stale' if check.stale else ''}"

@@ -2,12 +2,16 @@
 
 import codecs
 import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import webencodings
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tenon.core.errors import TenonError, UsageError
 
+T = TypeVar("T")
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -44,6 +48,22 @@ def decode(data: bytes, encoding: str = "utf-8") -> Decoded:
 def well_formed(text: str) -> str:
     """`text` with U+FFFD for each lone surrogate, so that it can be stored and sent."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def map_text(value: T, change: Callable[[str], str]) -> T:
+    """`value` with `change` applied to every string in it, however deep in Structs, lists and dicts."""
+
+    def visit(node: Any) -> Any:
+        if isinstance(node, str):
+            return change(node)
+        if isinstance(node, Struct):
+            return replace(node, **{name: visit(field) for name, field in asdict(node).items()})
+        if isinstance(node, dict):
+            return {visit(key): visit(item) for key, item in node.items()}
+        return [visit(item) for item in node] if isinstance(node, list) else node
+
+    changed: T = visit(value)
+    return changed
 
 
 def printable(text: str) -> str:

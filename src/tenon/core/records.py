@@ -1,0 +1,55 @@
+"""The log entries that the runtime writes besides messages. Like the messages, they are a storage format."""
+
+from tenon.core.events import TurnStatus
+from tenon.core.messages import Entry
+from tenon.core.model import ToolSpec, Usage
+from tenon.core.receipt import Receipt
+
+
+class Prefix(Entry, frozen=True, tag="prefix"):
+    """The system prompt and the tool list, frozen before the first request."""
+
+    system: str
+    tools: list[ToolSpec]
+
+
+class TurnStart(Entry, frozen=True, tag="turn"):
+    prompt: str
+
+
+class TurnEnd(Entry, frozen=True, tag="turn_end"):
+    status: TurnStatus
+    receipt: Receipt | None = None
+    error: str | None = None
+
+
+class CallStart(Entry, frozen=True, tag="call_start"):
+    """Written just before a call takes effect. With no result after it, nobody knows how far the call got."""
+
+    call_id: str
+
+
+class Spend(Entry, frozen=True, tag="spend"):
+    """One request to a model. `estimated` means that the service reported no usage."""
+
+    model: str
+    purpose: str
+    usage: Usage
+    seconds: float
+    estimated: bool = False
+
+
+class Compaction(Entry, frozen=True, tag="compaction"):
+    """How the model sees the entries before this one. Only the latest counts, and the numbers are entries' `seq`."""
+
+    summary: str = ""
+    keep_from: int = 0
+    """Earlier messages are replaced by `summary`."""
+    mask_before: int = 0
+    """The output of earlier tool calls is replaced by a pointer to it."""
+    drop_before: int = 0
+    """Earlier attachments and images are replaced by their names."""
+
+
+class Rewind(Entry, frozen=True, tag="rewind"):
+    """Starts a branch: its parent is an earlier entry, and what lay between stays in the log."""

@@ -1,0 +1,96 @@
+"""A Tool is a typed async function that declares its effects before it runs."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from tenon.core.details import Detail
+from tenon.core.effects import Effect
+from tenon.core.errors import ToolError
+from tenon.core.messages import Image
+from tenon.core.model import ToolSpec
+from tenon.core.schema import Schema, coerce, schema_of
+from tenon.core.text import one_line
+
+Context = TypeVar("Context")
+
+
+class Outcome(Struct, frozen=True):
+    """`text` and `images` go to the model; `summary` (a few words) and `detail` go to the screen."""
+
+    text: str
+    status: Literal["ok", "error", "refused"] = "ok"
+    summary: str = ""
+    detail: Detail | None = None
+    images: list[Image] = []
+
+    def noting(self, text: str) -> "Outcome":
+        """The same outcome, with a paragraph more for the model."""
+        return msgspec.structs.replace(self, text=f"{self.text}\n\n{text}")
+
+
+class Tool(Generic[Context]):
+    """`args` is a Struct type, or a JSON Schema for a tool that takes a plain dict.
+
+    A `core` tool is offered to the model directly. Every other one is reached through `use`, whose description
+    names it if it is `listed`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        args: type[Any] | Schema,
+        run: Callable[[Any, Context], Awaitable[Outcome | str]],
+        effects: Callable[[Any, Context], Sequence[Effect]],
+        *,
+        core: bool = False,
+        listed: bool = True,
+    ) -> None:
+        self.name = name
+        self.description = description
+        self.run = run
+        self.effects = effects
+        self.core = core
+        self.listed = listed
+        self._args = args
+
+    @cached_property
+    def schema(self) -> Schema:
+        return self._args if isinstance(self._args, dict) else schema_of(self._args)
+
+    @property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.schema)
+
+    @property
+    def signature(self) -> str:
+        required = self.schema.get("required", ())
+        names = (name if name in required else f"{name}?" for name in self.schema.get("properties", ()))
+        return f"{self.name}({', '.join(names)})"
+
+    @property
+    def manual(self) -> str:
+        return f"{self.name}: {self.description}\nargs: {msgspec.json.encode(self.schema).decode()}"
+
+    def parse(self, args: dict[str, Any]) -> Any:
+        """The arguments as the tool's own type. A wrong call is answered with the schema."""
+        args = coerce(args, self.schema)
+        try:
+            if missing := [name for name in self.schema.get("required", ()) if name not in args]:
+                raise msgspec.ValidationError(f"missing {', '.join(missing)}")
+            return args if isinstance(self._args, dict) else msgspec.convert(args, self._args, strict=False)
+        except msgspec.ValidationError as error:
+            raise ToolError(f"Wrong arguments: {error}\n{self.manual}") from None
+
+    def ignored(self, args: dict[str, Any]) -> list[str]:
+        """The arguments that `parse` drops."""
+        return [] if isinstance(self._args, dict) else [name for name in args if name not in self.schema["properties"]]
+
+    def title(self, args: dict[str, Any]) -> str:
+        """A call's subject, for the screen: its first text argument."""
+        values = (args.get(name) for name in self.schema.get("properties", ()))
+        return one_line(next((value for value in values if value and isinstance(value, str)), ""), 200)

@@ -1,0 +1,131 @@
+"""The one SQLite file that all Tenon processes of a user share."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from tenon.core.errors import TenonError
+from tenon.store.schema import MIGRATIONS
+
+BUSY_SECONDS = 30
+T = TypeVar("T")
+
+
+class Database:
+    """A connection whose failures are all `TenonError`s. A statement outside `transaction` commits at once."""
+
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self.path = path
+        self._migrated: set[str] = set()
+        with self._explained():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():  # closing a descriptor of an open database would drop this process's locks on it
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            self._connection = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._use_wal()
+            self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+        self.run("CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL)")
+        self.migrate("core", migrations)
+
+    def _use_wal(self) -> None:
+        """SQLite does not wait for other processes when it first switches a file to WAL, so we do."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+    def migrate(self, part: str, steps: Sequence[str]) -> None:
+        """Bring one part of the schema up to date. `steps` are SQL scripts: append to them, never change one."""
+        if part in self._migrated:
+            return
+        if self._version(part) != len(steps):
+            with self.transaction():
+                version = self._version(part)
+                if version > len(steps):
+                    raise TenonError(f"{self.path} was written by a newer Tenon ({part} version {version}); upgrade")
+                for statement in _statements("\n".join(steps[version:])):
+                    self.run(statement)
+                self.run("INSERT OR REPLACE INTO versions VALUES (?, ?)", part, len(steps))
+        self._migrated.add(part)
+
+    def _version(self, part: str) -> int:
+        return int(self.value("SELECT version FROM versions WHERE part = ?", part) or 0)
+
+    def run(self, sql: str, *params: object) -> int:
+        """Run a statement, and return the number of rows that it changed."""
+        with self._explained():
+            return self._connection.execute(sql, params).rowcount
+
+    def rows(self, sql: str, *params: object) -> list[Any]:
+        with self._explained():
+            return self._connection.execute(sql, params).fetchall()
+
+    def value(self, sql: str, *params: object) -> Any:
+        rows = self.rows(sql, *params)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Hold the write lock. Never await inside it: the connection is shared."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        """A small value that Tenon learned earlier and can do without, such as a model's price."""
+        stored = self.value("SELECT value FROM state WHERE key = ?", key)
+        return None if stored is None else msgspec.json.decode(stored, type=kind)
+
+    def put(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", key, msgspec.json.encode(value).decode())
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.IntegrityError:
+            raise
+        except (sqlite3.DatabaseError, OSError) as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                advice = (
+                    "It is damaged, and Tenon has left it as it is. Move it aside to start afresh; "
+                    "`sqlite3 OLD .recover | sqlite3 NEW` saves what can still be read"
+                )
+            elif code.startswith("SQLITE_BUSY"):
+                advice = f"Another process held it for {BUSY_SECONDS} seconds; try again"
+            elif code == "SQLITE_ERROR":
+                raise
+            else:
+                advice = "Check that the disk has room and the folder is writable, or set TENON_HOME to another"
+            raise TenonError(f"cannot use the database {self.path}: {error}. {advice}.") from None
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit first, so a migration runs statement by statement inside its transaction."""
+    pending = ""
+    for piece in script.split(";"):
+        pending += piece + ";"
+        if sqlite3.complete_statement(pending):
+            yield pending
+            pending = ""

@@ -1,0 +1,143 @@
+"""One conversation's append-only tree of entries."""
+
+import logging
+import operator
+import time
+from collections.abc import Iterator
+from functools import cache, reduce
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from tenon.core.errors import UsageError
+from tenon.core.messages import Entry
+from tenon.core.records import Rewind, TurnStart
+from tenon.core.text import map_text, one_line, well_formed
+from tenon.store import conversations
+from tenon.store.conversations import Conversation
+from tenon.store.database import Database
+
+E = TypeVar("E", bound=Entry, covariant=True)
+F = TypeVar("F", bound=Entry)
+_END = 2**62
+_PAGE = 500
+
+
+class Logged(NamedTuple, Generic[E]):
+    seq: int
+    time: float
+    entry: E
+
+
+class Log:
+    """Anyone may read a log. Only the process that has claimed it appends."""
+
+    def __init__(self, db: Database, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self.unreadable: set[int] = set()
+        """The entries that were skipped because they are damaged."""
+        self._db = db
+        self._lock = conversations.lock_of(db, conversation)
+        self._load()
+
+    @property
+    def id(self) -> str:
+        return self.conversation.id
+
+    def _load(self) -> None:
+        self.head: int = self._db.value("SELECT max(seq) FROM entries WHERE conversation = ?", self.id) or 0
+        self.stored = bool(self._db.value("SELECT 1 FROM conversations WHERE id = ?", self.id))
+        sql = "SELECT seq, parent FROM entries WHERE kind = 'rewind' AND conversation = ? ORDER BY seq DESC"
+        self._branch: list[tuple[int, int]] = []  # the path from the root to the head, as runs of seq
+        end = _END
+        for seq, parent in self._db.rows(sql, self.id):
+            if seq <= end:
+                self._branch.insert(0, (seq, end))
+                end = parent
+        self._branch.insert(0, (1, end))
+
+    def claim(self) -> None:
+        if not self._lock.acquire():
+            raise UsageError(f"conversation {self.id} is open in another Tenon; add --fork to go on in a copy")
+        self._load()
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def store(self) -> None:
+        """Give the conversation its row, which it otherwise gets with its first entry."""
+        if not self.stored:
+            self.claim()
+            conversations.insert(self._db, self.conversation)
+            self.stored = True
+
+    def append(self, entry: Entry, *, parent: int | None = None) -> int:
+        self.store()
+        row = self.id, self.head + 1, parent, _tag(type(entry)), time.time(), _encode(entry)
+        self._db.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
+        self.head += 1
+        if isinstance(entry, TurnStart):
+            c = self.conversation
+            c.title, c.updated = c.title or one_line(well_formed(entry.prompt)) or "(attachment)", time.time()
+            self._db.run("UPDATE conversations SET title = ?, updated = ? WHERE id = ?", c.title, c.updated, c.id)
+        return self.head
+
+    def rewind(self, seq: int) -> None:
+        """Go on from just after entry `seq`, or from the very start if it is 0."""
+        self.append(Rewind(), parent=seq)
+        self._load()
+
+    def read(
+        self, *kinds: type[F], after: int = 0, before: int = _END, backwards: bool = False, every_branch: bool = False
+    ) -> Iterator[Logged[F]]:
+        """The entries of these kinds on the current branch, fetched a page at a time."""
+        decoder = _decoder(kinds)
+        sql = (
+            f"SELECT seq, time, body FROM entries WHERE kind IN ({','.join('?' * len(kinds))}) AND conversation = ?"
+            f" AND seq BETWEEN ? AND ? ORDER BY seq {'DESC' if backwards else ''} LIMIT ?"
+        )
+        runs = [(1, _END)] if every_branch else self._branch
+        for start, end in reversed(runs) if backwards else runs:
+            start, end, page = max(start, after + 1), min(end, before - 1), 1 if backwards else _PAGE
+            while rows := self._db.rows(sql, *map(_tag, kinds), self.id, start, end, page):
+                for seq, when, body in rows:
+                    try:
+                        yield Logged(seq, when, decoder.decode(body))
+                    except msgspec.DecodeError as error:
+                        logging.getLogger(__name__).warning("entry %d of %s is damaged: %s", seq, self.id, error)
+                        self.unreadable.add(seq)
+                if len(rows) < page:
+                    break
+                start, end = (start, rows[-1][0] - 1) if backwards else (rows[-1][0] + 1, end)
+                page = min(page * 8, _PAGE)
+
+    def last(self, kind: type[F]) -> Logged[F] | None:
+        return next(self.read(kind, backwards=True), None)
+
+    def dump(self) -> Iterator[dict[str, Any]]:
+        """Every entry of every kind and branch, as it is stored."""
+        sql = "SELECT seq, parent, time, body FROM entries WHERE conversation = ? AND seq > ? ORDER BY seq LIMIT ?"
+        seq = 0
+        while rows := self._db.rows(sql, self.id, seq, _PAGE):
+            for seq, parent, when, body in rows:
+                try:
+                    entry = msgspec.json.decode(body)
+                except msgspec.DecodeError:
+                    entry = {"kind": "damaged", "text": str(body)}
+                yield {"seq": seq, "parent": seq - 1 if parent is None else parent, "time": when, "entry": entry}
+
+
+def _tag(kind: type[Entry]) -> str:
+    return str(kind.__struct_config__.tag)
+
+
+@cache
+def _decoder(kinds: tuple[type[Entry], ...]) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(reduce(operator.or_, kinds))
+
+
+def _encode(entry: Entry) -> str:
+    try:
+        return msgspec.json.encode(entry).decode()
+    except UnicodeEncodeError:
+        return msgspec.json.encode(map_text(entry, well_formed)).decode()
