@@ -1,0 +1,112 @@
+"""The one place that lists the built-in features and builds a Session."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from tenon.core.errors import UsageError
+from tenon.core.records import Spend
+from tenon.policy.gate import Gate
+from tenon.policy.settings import PolicySettings
+from tenon.runtime.channel import Channel
+from tenon.runtime.config import Config, Settings
+from tenon.runtime.extension import Extension, Registry
+from tenon.runtime.flags import Options
+from tenon.runtime.host import Host
+from tenon.runtime.logfile import start_logging
+from tenon.runtime.opening import open_log
+from tenon.runtime.secrets import Secrets
+from tenon.runtime.session import Session
+from tenon.store.conversations import project_key
+from tenon.store.database import Database
+
+FEATURES = (
+    "instructions",
+    "facts",
+    "rules",
+    "skills",
+    "templates",
+    "hooks",
+    "repeats",
+    "models",
+    "mentions",
+    "files",
+    "shell",
+    "search",
+    "todo",
+    "ask",
+    "permissions",
+    "compaction",
+    "usage",
+    "verify",
+    "receipt",
+    "undo",
+    "memory",
+    "index",
+    "web",
+    "mcp",
+    "agents",
+    "autonomy",
+    "router",
+    "panels",
+    "pipelines",
+    "delegate",
+    "herdr",
+    "batch",
+    "git",
+    "deploy",
+    "sync",
+    "kb",
+    "sessions",
+    "doctor",
+    "basics",
+    "shell_init",
+    "toolbox",
+    "plugins",
+)
+"""Modules of `tenon.features`. Their hooks run in this order, the first one outermost."""
+
+
+def load_features(config: Config) -> Registry:
+    registry = Registry()
+    for name in FEATURES:
+        if name not in config.read(Settings).disable_plugins and find_spec(f"tenon.features.{name}"):
+            registry.loaded.append(name)
+            import_module(f"tenon.features.{name}").setup(Extension(name, config, registry))
+    return registry
+
+
+def open_session(options: Options, *, interactive: bool = False) -> Session:
+    """Subscribe to it, then `await session.start()`; end with `await session.close()`."""
+    root = _project(options.cwd)
+    config = Config.load(root, options.settings, path=options.config, trust_project=options.trust_project)
+    settings, secrets = config.read(Settings), Secrets()
+    db = Database(config.home / "tenon.db")
+    start_logging(config.home, settings.log_level, secrets, verbose=options.verbose)
+    host = Host(config, load_features(config), db, secrets)
+    rules = [(path, found.permissions) for path, found in config.each(PolicySettings)]
+    gate = Gate(root, config.home, config.read(PolicySettings), rules, config.trusted, _no_sandbox)
+    log = open_log(db, root, options, settings.session)
+    session = Session(host, config, log, gate, Channel(interactive), root)
+    if not session.model_name:
+        steps = (logged.entry for logged in log.read(Spend, backwards=True))
+        session.model_name = next((spend.model for spend in steps if spend.purpose == "step"), None)
+    if log.conversation.project != project_key(root):
+        host.registry.warnings.append(f"this conversation began in {log.conversation.project}, and goes on in {root}")
+    return session
+
+
+def _project(cwd: Path | None) -> Path:
+    try:
+        root = (cwd or Path()).expanduser().resolve()
+    except FileNotFoundError:
+        raise UsageError("the current folder no longer exists; change to another, or pass --cwd") from None
+    if not root.is_dir():
+        raise UsageError(f"{root} is not a folder; give --cwd the project's folder")
+    return root
+
+
+def _no_sandbox() -> str | None:
+    from tenon.workspace.sandbox import unavailable
+
+    return unavailable()

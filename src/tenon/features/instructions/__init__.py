@@ -1,0 +1,45 @@
+"""The start of the system prompt: how to work, and on what machine and branch."""
+
+import os
+import time
+from pathlib import Path
+
+from tenon.core.errors import TenonError
+from tenon.core.text import one_line, plural
+from tenon.runtime.extension import Extension
+from tenon.runtime.session import Session
+from tenon.workspace.process import run_program
+
+GIT_SECONDS = 0.5
+"""In a tree so large that git needs longer, the model is told only the branch."""
+
+
+def setup(api: Extension) -> None:
+    api.context(instructions)
+
+
+async def instructions(session: Session) -> str:
+    system = os.uname()
+    return (
+        f"{Path(__file__).with_name('system.md').read_text('utf-8')}\n"
+        f"Project: {session.root}\n"
+        f"System: {system.sysname} {system.machine}, bash, {time.strftime('%Y-%m-%d')}\n"
+        f"Git: {await _git_state(session.root)}"
+    )
+
+
+async def _git_state(root: Path) -> str:
+    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+        return "not a repository"
+    git = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false"]
+    try:
+        status = await run_program([*git, "status", "--porcelain", "--branch", "."], cwd=root, timeout=GIT_SECONDS)
+        if status.timed_out:
+            branch = await run_program([*git, "branch", "--show-current"], cwd=root, timeout=GIT_SECONDS)
+            return one_line(branch.stdout.decode(errors="replace")) or "unknown"
+    except (TenonError, OSError):
+        return "not available"
+    if status.exit:
+        return "not available"
+    head, *changes = status.stdout.decode(errors="replace").splitlines()
+    return f"{one_line(head.removeprefix('## '))}, {plural(len(changes), 'uncommitted change')}"

@@ -1,0 +1,104 @@
+"""`tenon sessions`."""
+
+from pathlib import Path
+
+from tenon.core.details import Markdown, Plain, Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.text import plural
+from tenon.runtime import transcript
+from tenon.runtime.commands import Output, Parser
+from tenon.runtime.history import History
+from tenon.runtime.session import Session
+from tenon.store import conversations
+from tenon.store.conversations import Conversation
+from tenon.store.log import Log
+
+LISTED = 50
+
+
+async def sessions(session: Session, args: str) -> Output:
+    parser = Parser("sessions")
+    parser.add_argument("verb", nargs="?", default="list", choices=("list", "show", "export", "delete", "recover"))
+    parser.add_argument("words", nargs="*", metavar="ID")
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument("--limit", type=int, default=LISTED)
+    parser.add_argument("--format", choices=("md", "json"))
+    given = parser.read(args)
+    if given.verb == "list":
+        return _list(session, None if given.all else session.root, max(1, given.limit))
+    if given.verb == "recover":
+        found = [conversations.find(session.db, session.root, key) for key in given.words]
+        return _recover(session, found or conversations.unfinished(session.db))
+    if not given.words:
+        raise UsageError(f"which conversation? Give `sessions {given.verb}` an id or a name from `sessions list`")
+    if given.verb == "delete":
+        return _delete(session, [conversations.find(session.db, session.root, key) for key in given.words])
+    log = Log(session.db, conversations.find(session.db, session.root, given.words[0]))
+    if given.words[1:] and given.verb == "export":
+        return _write(log, Path(given.words[1]).expanduser(), given.format)
+    data = transcript.as_data(log)
+    return Shown(
+        Plain(transcript.as_json(log)) if given.format == "json" else Markdown(transcript.as_markdown(log)), data
+    )
+
+
+async def export(session: Session, file: str) -> str:
+    if not session.log.stored:
+        raise UsageError("this conversation is empty, so there is nothing to export yet")
+    return _write(session.log, session.workspace.resolve(file.strip("'\"") or f"tenon-{session.id}.md"), None)
+
+
+def _list(session: Session, root: Path | None, limit: int) -> Shown:
+    found = conversations.recent(session.db, root, limit + 1)
+    if len(found) > limit:
+        session.notify(f"showing the latest {limit}; --limit N shows more")
+    found = found[:limit]
+    if not found:
+        return Shown(
+            Plain("No conversations yet" + (" in this project; --all lists every project's." if root else ".")), []
+        )
+    width = 4 if root else 5
+    rows = [[c.id, transcript.when(c.updated), c.name or "", c.title, c.project][:width] for c in found]
+    return Shown(
+        Table(["id", "updated", "name", "title", "project"][:width], rows), [transcript.about(c) for c in found]
+    )
+
+
+def _delete(session: Session, found: list[Conversation]) -> Shown:
+    for conversation in found:
+        conversations.delete(session.db, conversation)
+    return Shown(Plain(f"Deleted {plural(len(found), 'conversation')}."), {"deleted": [c.id for c in found]})
+
+
+def _recover(session: Session, found: list[Conversation]) -> Shown:
+    """Close the turns that a crash left open, and say which calls may or may not have taken effect."""
+    lines, data = [], []
+    for conversation in found:
+        log = Log(session.db, conversation)
+        try:
+            log.claim()
+        except UsageError:
+            lines.append(f"{conversation.id} is open in a running Tenon, and was left alone.")
+            continue
+        try:
+            uncertain = [f"{r.name} {r.title}" for r in History(log).recover() if r.status == "uncertain"]
+        finally:
+            log.release()
+        data.append({"id": conversation.id, "uncertain": uncertain})
+        lines += [
+            f"{conversation.id} is ready to resume: {conversation.title}",
+            *(f"  uncertain: {u}" for u in uncertain),
+        ]
+    return Shown(Plain("\n".join(lines) or "No conversation was cut short."), data)
+
+
+def _write(log: Log, path: Path, form: str | None) -> str:
+    as_json = form == "json" or (form is None and path.suffix.lower() == ".json")
+    text = transcript.as_json(log) if as_json else transcript.as_markdown(log)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text + "\n")
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}; choose another name") from None
+    return f"Wrote {path}"

@@ -1,0 +1,60 @@
+"""The headless frontend: `tenon run`, and the subcommands, each of which is the slash command of the same name."""
+
+import asyncio
+import os
+import shlex
+import signal
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tenon.app import open_session
+from tenon.core.errors import UsageError
+from tenon.core.messages import Attachment, UserPart
+from tenon.frontends.cli.output import Output
+from tenon.frontends.cli.stdin import read_piped
+from tenon.runtime.flags import Invocation
+from tenon.runtime.session import Session
+
+
+def main(invocation: Invocation) -> int:
+    if invocation.subcommand == "resume" and invocation.options.resume is None:
+        invocation = replace(invocation, options=replace(invocation.options, latest=True))
+    is_prompt = invocation.subcommand in (None, "run", "resume")
+    return asyncio.run(_run_prompt(invocation) if is_prompt else _run_subcommand(invocation))
+
+
+async def _run_prompt(invocation: Invocation) -> int:
+    session = open_session(invocation.options)
+    try:
+        typed = " ".join(word for word in invocation.args if word != "-")
+        piped = await read_piped(wait=invocation.wait_for_stdin or not typed or "-" in invocation.args)
+        if not (typed + piped).strip():
+            raise UsageError('there is no prompt; give one, as in `tenon run "fix the failing test"`, or pipe it in')
+        parts = [Attachment("piped input", piped)] if typed and piped.strip() else []
+        session.subscribe(Output(session, invocation, subcommand=False))
+        return await _drive(session, typed or piped, parts, typed=bool(typed))
+    finally:
+        await session.close()
+
+
+async def _run_subcommand(invocation: Invocation) -> int:
+    name = invocation.subcommand or ""
+    session = open_session(invocation.options, interactive=os.isatty(0) and os.isatty(2))
+    try:
+        command = session.registry.require_command(name)
+        if invocation.help:
+            print(f"usage: tenon {name} {command.usage}\n\n{command.help}")
+            return 0
+        session.subscribe(Output(session, invocation, subcommand=True))
+        return await _drive(session, f"/{name} {shlex.join(invocation.args)}")
+    finally:
+        await session.close()
+
+
+async def _drive(session: Session, text: str, parts: Sequence[UserPart] = (), *, typed: bool = True) -> int:
+    await session.start()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
+    return (await session.prompt(text, parts, typed=typed)).exit_code

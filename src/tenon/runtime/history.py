@@ -1,0 +1,154 @@
+"""What the model sees of a conversation: a pure function of the log, kept up to date as the log grows."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from tenon.core.messages import Assistant, Attachment, Image, Message, Reasoning, Text, ToolCall, ToolResult, User, note
+from tenon.core.records import CallStart, Compaction, Prefix, TurnEnd, TurnStart
+from tenon.store.log import Log
+
+BYTES_PER_TOKEN = 3.5
+IMAGE_TOKENS = 1600
+MASK_FROM_CHARACTERS = 300
+
+
+def text_tokens(text: str) -> int:
+    """An estimate. `History.tokens` corrects it with what the service reports."""
+    return int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)
+
+
+def tokens_of(message: Message) -> int:
+    """The one size function, for every kind of content."""
+    if isinstance(message, ToolResult):
+        return 12 + text_tokens(message.text) + IMAGE_TOKENS * len(message.images)
+    size = 4
+    for part in message.parts:
+        if isinstance(part, Image):
+            size += IMAGE_TOKENS
+        else:
+            size += 8 + text_tokens(
+                msgspec.json.encode(part.args).decode() if isinstance(part, ToolCall) else part.text
+            )
+    return size
+
+
+def prefix_tokens(system: str, tools: Iterable[object]) -> int:
+    return text_tokens(system) + text_tokens(msgspec.json.encode(list(tools)).decode())
+
+
+class History:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self.reload()
+
+    def reload(self) -> None:
+        prefix, compaction = self._log.last(Prefix), self._log.last(Compaction)
+        self.prefix = prefix.entry if prefix else None
+        self.compaction = compaction.entry if compaction else Compaction()
+        self.messages: list[Message] = []
+        self.seqs: list[int] = []
+        """Where each message stands in the log; the summary has 0."""
+        self._call_ids: set[str] = set()
+        self.estimate = prefix_tokens(self.prefix.system, self.prefix.tools) if self.prefix else 0
+        self.counted = self._estimate_then = 0
+        if self.compaction.summary:
+            self._keep(0, note(self.compaction.summary))
+        message: Message
+        for seq, _, message in self._log.read(User, Assistant, ToolResult, after=self.compaction.keep_from - 1):  # type: ignore[assignment]
+            self._keep(
+                seq, _compacted(seq, message, self.compaction) if compaction and seq < compaction.seq else message
+            )
+
+    def _keep(self, seq: int, message: Message) -> None:
+        self.messages.append(message)
+        self.seqs.append(seq)
+        self.estimate += tokens_of(message)
+        if isinstance(message, Assistant):
+            self._call_ids.update(call.id for call in message.calls)
+
+    def freeze(self, prefix: Prefix) -> None:
+        self._log.append(prefix)
+        self.prefix = prefix
+        self.estimate += prefix_tokens(prefix.system, prefix.tools)
+
+    def add(self, message: Message) -> None:
+        self._keep(self._log.append(message), message)
+
+    def add_reply(self, reply: Assistant) -> Assistant:
+        """Log a reply, giving each call an id that no other has."""
+        parts = list(reply.parts)
+        for index, part in enumerate(parts):
+            if isinstance(part, ToolCall):
+                if not part.id or part.id in self._call_ids:
+                    parts[index] = part = replace(part, id=f"call_{self._log.head + 1}_{index}")
+                self._call_ids.add(part.id)
+        reply = replace(reply, parts=parts)
+        self.add(reply)
+        return reply
+
+    def compact(self, compaction: Compaction) -> None:
+        self._log.append(compaction)
+        self.reload()
+
+    def measured(self, prompt_tokens: int) -> None:
+        """The service has counted the messages as they are now."""
+        self.counted, self._estimate_then = prompt_tokens, self.estimate
+
+    @property
+    def tokens(self) -> int:
+        """The size of the next request: the last count, plus an estimate of what came since."""
+        return self.counted + self.estimate - self._estimate_then
+
+    def recover(self) -> list[ToolResult]:
+        """Close the turn that a crash left open, if there is one."""
+        results = self.close_calls("Tenon stopped")
+        start, end = self._log.last(TurnStart), self._log.last(TurnEnd)
+        if start and not (end and end.seq > start.seq):
+            self._log.append(TurnEnd("interrupted", error="Tenon stopped during this turn"))
+        return results
+
+    def close_calls(self, cause: str) -> list[ToolResult]:
+        """Give a result to each call of the last reply that has none. None of them is ever run again."""
+        answered: set[str] = set()
+        for seq, message in zip(reversed(self.seqs), reversed(self.messages), strict=True):
+            if isinstance(message, ToolResult):
+                answered.add(message.call_id)
+            elif isinstance(message, Assistant):
+                waiting = [call for call in message.calls if call.id not in answered]
+                started = {e.entry.call_id for e in self._log.read(CallStart, after=seq)} if waiting else set()
+                results = [_unanswered(call, call.id in started, cause) for call in waiting]
+                for result in results:
+                    self.add(result)
+                return results
+        return []
+
+
+def _unanswered(call: ToolCall, started: bool, cause: str) -> ToolResult:
+    title = next((value for value in call.args.values() if isinstance(value, str)), "")[:200]
+    if started:
+        text = f"Outcome uncertain: {cause} while this call ran. It may have taken effect; check before repeating it."
+        return ToolResult(call.id, call.name, text, "uncertain", title=title, summary="outcome uncertain")
+    return ToolResult(call.id, call.name, f"Not run: {cause} first.", "error", title=title, summary="not run")
+
+
+def _compacted(seq: int, message: Message, compaction: Compaction) -> Message:
+    """A message from before a compaction. Its reasoning was signed for a prefix that is gone, so it goes too."""
+    if isinstance(message, Assistant):
+        return replace(message, parts=[part for part in message.parts if not isinstance(part, Reasoning)])
+    if isinstance(message, ToolResult):
+        if seq < compaction.mask_before and len(message.text) >= MASK_FROM_CHARACTERS:
+            message = replace(
+                message, text=f'[Old output hidden. use("output", {{"id": {seq}}}) shows it.]', detail=None
+            )
+        if message.images and seq < max(compaction.mask_before, compaction.drop_before):
+            message = replace(message, text=f"{message.text}\n[image dropped]", images=[])
+        return message
+    if seq >= compaction.drop_before:
+        return message
+    return replace(message, parts=[part if isinstance(part, Text) else _name_of(part) for part in message.parts])
+
+
+def _name_of(part: Attachment | Image) -> Text:
+    return Text(f"[dropped: {part.label if isinstance(part, Attachment) else 'an image'}]")

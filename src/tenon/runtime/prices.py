@@ -1,0 +1,102 @@
+"""What a model costs and how much it holds: from config, else from the genai-prices table."""
+
+import time
+from typing import Any
+
+from msgspec import Struct
+
+from tenon.core.model import ModelInfo, Usage
+from tenon.providers.settings import ModelSettings
+from tenon.store.database import Database
+
+_TABLE_NAMES = {"bedrock": "aws", "gemini": "google"}
+_DAY = 86_400
+_HALF_HOUR = 1800
+
+
+class Rates(Struct, frozen=True):
+    """USD per million tokens, for a request whose prompt is longer than `above` tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    above: int = -1
+
+
+class Listing(Struct, frozen=True):
+    """No `tiers` means that the price is unknown."""
+
+    tiers: list[Rates] = []
+    context_window: int | None = None
+    expires: float = 0
+
+    def rates(self, prompt_tokens: int = 0) -> Rates | None:
+        return next((tier for tier in reversed(self.tiers) if prompt_tokens > tier.above), None)
+
+    def cost(self, usage: Usage) -> float | None:
+        if (rates := self.rates(usage.prompt)) is None:
+            return None
+        cached = usage.cache_read * rates.cache_read + usage.cache_write * rates.cache_write
+        return (usage.input * rates.input + cached + usage.output * rates.output) / 1e6
+
+
+def listing(db: Database, settings: ModelSettings, info: ModelInfo, *, quick: bool = False) -> Listing:
+    """The table takes a quarter of a second to load, so its answers are kept. `quick` uses only those."""
+    config = settings.config_for(info)
+    table = Listing() if info.free or not info.provider else _from_table(db, info, quick)
+    window = info.context_window or table.context_window
+    if (fresh := config.input_price) is not None and config.output_price is not None:
+        read, write = (
+            fresh if price is None else price for price in (config.cache_read_price, config.cache_write_price)
+        )
+        return Listing([Rates(fresh, config.output_price, read, write)], window)
+    if info.free:
+        return Listing([Rates(0, 0, 0, 0)], window)
+    own = {name: getattr(config, f"{name}_price") for name in ("input", "output", "cache_read", "cache_write")}
+    tiers = [
+        Rates(
+            **{name: getattr(tier, name) if price is None else price for name, price in own.items()}, above=tier.above
+        )
+        for tier in table.tiers
+    ]
+    return Listing(tiers, window)
+
+
+def _from_table(db: Database, info: ModelInfo, quick: bool) -> Listing:
+    key = f"price:{info.provider}/{info.id}"
+    known = db.get(key, Listing)
+    if not quick and (known is None or known.expires < time.time()):
+        known = _look_up(_TABLE_NAMES.get(info.provider, info.provider), info.id)
+        db.put(key, known)
+    return known or Listing()
+
+
+def _look_up(provider: str, model_id: str) -> Listing:
+    from datetime import UTC, datetime
+
+    from genai_prices.data_snapshot import get_snapshot
+
+    now = time.time()
+    snapshot = get_snapshot()
+    try:
+        if not any(known.id == provider for known in snapshot.providers):  # a gateway sets prices of its own
+            return Listing([], snapshot.find_provider_model(model_id, None, None, None)[1].context_window, now + _DAY)
+        model = snapshot.find_provider_model(model_id, None, provider, None)[1]
+    except LookupError:
+        return Listing(expires=now + _DAY)
+    expires = (now // _HALF_HOUR + 1) * _HALF_HOUR if isinstance(model.prices, list) else now + _DAY  # off-peak prices
+    prices = vars(model.get_prices(datetime.now(UTC)))
+    fresh, output = prices.get("input_mtok"), prices.get("output_mtok")
+    if fresh is None or output is None:
+        return Listing([], model.context_window, expires)
+    columns = [fresh, output, *(prices.get(f"cache_{kind}_mtok") or fresh for kind in ("read", "write"))]
+    starts = sorted({-1, *(tier.start for price in columns for tier in getattr(price, "tiers", ()))})
+    tiers = [Rates(*(_at(price, start) for price in columns), above=start) for start in starts]  # type: ignore[arg-type]
+    return Listing(tiers, model.context_window, expires)
+
+
+def _at(price: Any, start: int) -> float:
+    """A flat or a tiered price, in the tier that begins at `start`."""
+    reached = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= start]
+    return float(reached[-1] if reached else getattr(price, "base", price))

@@ -1,0 +1,23 @@
+"""A project folder, with the files and the shell through which one session reaches it."""
+
+import os
+from pathlib import Path
+
+from tenon.workspace.files import Files
+from tenon.workspace.shell import Shell, ShellSettings
+
+
+class Workspace:
+    def __init__(
+        self, root: Path, home: Path, encoding: str, settings: ShellSettings, hidden_env: frozenset[str]
+    ) -> None:
+        self.root = root
+        self.files = Files(root, encoding, home)
+        self.shell = Shell(root, home, settings, hidden_env)
+
+    def resolve(self, path: str) -> Path:
+        """A path as a model or a user wrote it, made absolute. Links are left for the gate to resolve."""
+        return self.root / os.path.expanduser(path)
+
+    async def close(self) -> None:
+        await self.shell.close()
