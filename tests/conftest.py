@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import KEY, Project
+from tests.support.scripted import ScriptedModel
+
+_OUTSIDE = ("TENON_", "AWS_", "OLLAMA_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "HERDR_", "GIT_", "XDG_")
+_CACHES = {"HF_HOME": ".cache/huggingface", "RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo", "PYENV_ROOT": ".pyenv"}
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test sees the keys, the config or the home folder of whoever runs it."""
+    for name, folder in _CACHES.items():
+        monkeypatch.setenv(name, os.environ.get(name) or str(Path.home() / folder))
+    for name in list(os.environ):
+        if name.startswith(_OUTSIDE) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home").resolve()
+    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TENON_HOME", str(home / ".tenon"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def project(tmp_path, model, monkeypatch, isolated):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    root = tmp_path.resolve() / "project"
+    root.mkdir()
+    project = Project(root, Path(os.environ["TENON_HOME"]), model)
+    yield project
+    project.close()
+
+
+def pytest_sessionfinish(session):
+    """In CI, a skipped test is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
