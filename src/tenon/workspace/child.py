@@ -1,0 +1,159 @@
+"""One child process and everything that it starts."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tenon.workspace import lifetime
+
+GRACE_SECONDS = 1.0  # between TERM and KILL
+DRAIN_SECONDS = 0.1  # how long a descendant may hold a pipe open after the child has exited
+_CHUNK_BYTES = 1 << 16
+
+
+class Pipe:
+    """Hands whatever is written to `fd` to `receive`, in chunks, as it arrives."""
+
+    def __init__(self, receive: Callable[[bytes], None]) -> None:
+        self._receive = receive
+        self._loop = asyncio.get_running_loop()
+        self._read_end, self.fd = os.pipe()
+        self.closed: asyncio.Future[None] = self._loop.create_future()
+        os.set_blocking(self._read_end, False)
+        self._loop.add_reader(self._read_end, self._read)
+
+    def catch_up(self) -> None:
+        """Take what is waiting now, with no turn of the event loop."""
+        if not self.closed.done():
+            self._read()
+
+    def close(self) -> None:
+        if not self.closed.done():
+            self._loop.remove_reader(self._read_end)
+            os.close(self._read_end)
+            self.closed.set_result(None)
+
+    def _read(self) -> None:
+        with suppress(BlockingIOError):
+            if chunk := os.read(self._read_end, _CHUNK_BYTES):
+                self._receive(chunk)
+            else:
+                self.close()
+
+
+class Child:
+    """A process in a session of its own, so with no terminal to prompt on, and tied to Tenon's life.
+
+    It takes over the pipes' writing ends. Those in `extra` keep their numbers in the child, as do the `inherit` files.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str | Path],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        stdout: Pipe,
+        stderr: Pipe,
+        stdin: int = subprocess.DEVNULL,
+        extra: Sequence[Pipe] = (),
+        inherit: Sequence[int] = (),
+    ) -> None:
+        self._pipes = {stdout, stderr, *extra}
+        try:
+            self._mark = lifetime.mark()
+            self._process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**env, **self._mark},
+                stdin=stdin,
+                stdout=stdout.fd,
+                stderr=stderr.fd,
+                pass_fds=[*inherit, *(pipe.fd for pipe in extra)],
+                start_new_session=True,
+            )
+        except BaseException:
+            self._close_pipes()
+            raise
+        finally:
+            for pipe in self._pipes:
+                os.close(pipe.fd)
+        self._group = self._process.pid
+        self._tied = True
+        lifetime.tie(self._group)
+        self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        threading.Thread(target=self._reap, name="reap", daemon=True).start()
+
+    async def wait(self, timeout: float | None) -> int | None:
+        """The exit status as a shell gives it (128 + N for signal N), or None if the child still runs."""
+        await asyncio.wait([self.exited], timeout=timeout)
+        return self.exited.result() if self.exited.done() else None
+
+    async def drain(self) -> bool:
+        """Read the last output. False if some descendant still holds a pipe: nothing waits for that."""
+        if waiting := [pipe.closed for pipe in self._pipes if not pipe.closed.done()]:
+            await asyncio.wait(waiting, timeout=DRAIN_SECONDS)
+        for pipe in self._pipes:
+            pipe.catch_up()
+        return all(pipe.closed.done() for pipe in self._pipes)
+
+    async def survivors(self) -> dict[int, str]:
+        """What still runs now that the child has exited, by process id. Costs nothing in the usual case."""
+        if await self.drain() and not self._signal_group(0):
+            return {}
+        return await asyncio.to_thread(self._members)
+
+    async def end(self) -> None:
+        """End the child and all its descendants: TERM, then KILL. Being cancelled does not spare them."""
+        await asyncio.to_thread(self._end)
+        await self.wait(GRACE_SECONDS)
+        await self.drain()
+        self.release()
+
+    def release(self) -> None:
+        """Stop listening. Whatever still runs is ended with Tenon."""
+        self._close_pipes()
+        if self._tied and not self._signal_group(0):
+            self._tied = False
+            lifetime.untie(self._group)
+
+    def _end(self) -> None:
+        for how in (signal.SIGTERM, signal.SIGKILL):
+            alive = self._members()
+            self._signal_group(how)
+            for pid in alive:
+                with suppress(OSError):
+                    if os.getpgid(pid) != self._group:
+                        os.kill(pid, how)
+            deadline = time.monotonic() + GRACE_SECONDS
+            while alive and time.monotonic() < deadline:
+                time.sleep(0.02)
+                alive = self._members()
+            if not alive:
+                return
+
+    def _members(self) -> dict[int, str]:
+        return lifetime.members(self._group if self._tied else -1, self._mark)
+
+    def _signal_group(self, how: int) -> bool:
+        try:
+            if self._tied:
+                os.killpg(self._group, how)
+        except OSError:
+            return False
+        return self._tied
+
+    def _close_pipes(self) -> None:
+        for pipe in self._pipes:
+            pipe.close()
+
+    def _reap(self) -> None:
+        status = self._process.wait()
+        with suppress(RuntimeError):  # the loop has closed
+            self.exited.get_loop().call_soon_threadsafe(self.exited.set_result, status if status >= 0 else 128 - status)

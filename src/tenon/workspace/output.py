@@ -1,0 +1,160 @@
+"""What a command prints: shown as it comes, bounded in memory, and saved whole for the model to read later."""
+
+import asyncio
+import codecs
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+
+from tenon.core.text import printable, well_formed
+
+KEEP_BYTES = 128 * 1024  # in memory: this much of the head, and as much of the tail
+MAX_SAVED_BYTES = 20 * 1024**2
+MAX_FOLDER_BYTES = 200 * 1024**2
+MAX_FOLDER_FILES = 200
+LIVE_SECONDS = 0.05  # the screen is updated at most this often
+LIVE_BYTES = 64 * 1024  # and with at most this much at a time
+
+# Patterns are compiled on first use, since this module loads at start.
+_UNFINISHED_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)\Z"
+_SPLIT_CHARACTER = "([\udcc2-\udcf4][\udc80-\udcbf]{0,2})([^\udc80-\udcff]{1,4096})([\udc80-\udcbf]{1,3})"
+_MAX_ESCAPE = 4096
+
+
+class Live:
+    """Turns a stream of bytes into text that is safe for a terminal, wherever the chunks were cut."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._waiting = bytearray()
+        self._skipped = 0
+        self._held = ""
+        self._timer: asyncio.TimerHandle | None = None
+
+    def feed(self, chunk: bytes) -> None:
+        self._waiting += chunk
+        if (excess := len(self._waiting) - LIVE_BYTES) > 0:
+            del self._waiting[:excess]
+            self._skipped += excess
+        if not self._timer:
+            self._timer = asyncio.get_running_loop().call_later(LIVE_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        gap = f"\n[… {self._skipped:,} bytes not shown …]\n" if self._skipped else self._held
+        text = gap + self._decoder.decode(self._waiting)
+        self._waiting, self._skipped, self._timer = bytearray(), 0, None
+        unfinished = re.search(_UNFINISHED_ESCAPE, text[-_MAX_ESCAPE:]) if "\x1b" in text else None
+        self._held = unfinished[0] if unfinished else "\r" * text.endswith("\r")
+        if text := printable(text.removesuffix(self._held).replace("\r\n", "\n").replace("\r", "\n")):
+            self._show(text)
+
+
+class Output:
+    """Collects one command's output. A file appears in `folder` only once something has to be left out."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._unread = 0
+        self._total = 0
+        self._unsaved: bytearray | None = bytearray()
+        self._file: FileIO | None = None
+        self._where = ""
+        self._closed = False
+
+    @property
+    def overflowing(self) -> bool:
+        return self._total > MAX_SAVED_BYTES
+
+    def feed(self, chunk: bytes) -> None:
+        room = KEEP_BYTES - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        del self._tail[:-KEEP_BYTES]
+        if self._unsaved is None:
+            self._write(chunk[: max(0, MAX_SAVED_BYTES - self._total)])
+        else:
+            self._unsaved += chunk
+        self._unread += len(chunk)
+        self._total += len(chunk)
+        if self._total > KEEP_BYTES:
+            self._save()
+
+    def take(self, limit: int) -> str:
+        """What came since the last call, as clean text of about `limit` characters at most: the head and the tail."""
+        head, tail, size = self._head, self._tail, self._unread
+        self._head, self._tail, self._unread = bytearray(), bytearray(), 0
+        if size == len(head) + len(tail):
+            start = end = _clean(head + tail)
+            if len(start) <= limit:
+                return start
+        else:
+            start, end = _clean(head), _clean(tail)
+        start, end = start[: limit // 3], end[-(limit - limit // 3) :]
+        self._save()
+        capped = f" (the first {MAX_SAVED_BYTES // 1024**2} MB)" if self.overflowing else ""
+        return f"{start}\n[… the middle of {size:,} bytes is left out; {self._where}{capped} …]\n{end}"
+
+    def close(self) -> None:
+        self._closed = True
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def _save(self) -> None:
+        if self._unsaved is None:
+            return
+        unsaved, self._unsaved = self._unsaved, None
+        path = self._folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log"
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _prune(self._folder)
+            self._file = FileIO(path, "x")
+            self._where = f"read or search the whole output in {path}"
+        except OSError as error:
+            self._where = f"it could not be saved in {self._folder}: {error.strerror}"
+        self._write(unsaved)
+        if self._closed:
+            self.close()
+
+    def _write(self, data: bytes | bytearray) -> None:
+        try:
+            if self._file and data:
+                self._file.write(data)
+        except OSError as error:
+            self._where = f"it could not be saved in {self._folder}: {error.strerror}"
+            self.close()
+
+
+def _clean(data: bytearray) -> str:
+    """The text as a terminal would have left it: a progress bar that redrew its line keeps only its last state."""
+    text = data.decode("utf-8", "surrogateescape")
+    if well_formed(text) != text:
+        text = re.sub(_SPLIT_CHARACTER, _rejoin, text)
+    if "\r" in text:
+        drawings = (reversed(line.split("\r")) for line in text.split("\n"))
+        text = "\n".join(next(filter(str.strip, map(printable, line)), "") for line in drawings)
+    return printable(text)
+
+
+def _rejoin(split: re.Match[str]) -> str:
+    """Both streams share one pipe, to keep their order, so one of them can land inside a character of the other."""
+    return (split[1] + split[3]).encode("utf-8", "surrogateescape").decode("utf-8", "replace") + split[2]
+
+
+def _prune(folder: Path) -> None:
+    """Make room for one more file, removing the oldest first. Other Tenon processes may be doing the same."""
+    size = 0
+    for count, path in enumerate(sorted(folder.glob("*.log"), reverse=True), start=2):
+        with suppress(FileNotFoundError):
+            size += path.stat().st_size
+            if count > MAX_FOLDER_FILES or size > MAX_FOLDER_BYTES - MAX_SAVED_BYTES:
+                path.unlink()

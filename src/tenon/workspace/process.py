@@ -1,0 +1,150 @@
+"""Runs other programs for Tenon itself: git, ripgrep, hooks. For a long-lived child, see `lifetime`."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon.core.errors import TenonError
+from tenon.core.text import clip, decode, printable
+from tenon.workspace.child import Child, Pipe
+from tenon.workspace.output import Live
+
+MAX_BYTES = 32 * 1024**2
+GIT_SECONDS = 120
+
+# Nobody can answer an editor, a pager or a password prompt, so these replace the user's own.
+UNATTENDED = {
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",  # accepts a prepared message, as `git rebase --continue` needs; an empty one aborts
+    "GIT_SEQUENCE_EDITOR": "echo 'No editor here: set GIT_SEQUENCE_EDITOR to a command such as sed.' >&2; false",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GH_PAGER": "cat",
+    "MANPAGER": "cat",
+    "AWS_PAGER": "",
+    "GIT_ASKPASS": "",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "GH_PROMPT_DISABLED": "1",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "TERM": "dumb",
+}
+
+
+class Completed(Struct, frozen=True):
+    """`exit` is 128 + N after signal N. `truncated` says that the program was ended for printing too much."""
+
+    exit: int
+    stdout: bytes
+    stderr: bytes
+    timed_out: bool = False
+    truncated: bool = False
+
+
+async def run_program(
+    argv: Sequence[str | Path],
+    *,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    timeout: float,
+    on_output: Callable[[str], None] | None = None,
+    max_bytes: int = MAX_BYTES,
+) -> Completed:
+    """Run a program to its end, with no shell and no terminal. `env` is the whole environment, by default Tenon's.
+
+    It is ended, with its descendants, at the deadline, on cancellation, or once stdout passes `max_bytes`. Of stderr,
+    the last `max_bytes` are kept. `on_output` gets stdout as clean text for the screen.
+    """
+    stdout, stderr = bytearray(), bytearray()
+    full: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    live = Live(on_output) if on_output else None
+
+    def on_stdout(chunk: bytes) -> None:
+        room = max_bytes - len(stdout)
+        stdout.extend(chunk[:room])
+        if len(chunk) > room and not full.done():
+            full.set_result(0)
+        if live:
+            live.feed(chunk)
+
+    def on_stderr(chunk: bytes) -> None:
+        stderr.extend(chunk)
+        del stderr[:-max_bytes]
+
+    try:
+        with readable(stdin) as given:
+            env = os.environ if env is None else env
+            child = Child(argv, cwd=cwd, env=env, stdin=given, stdout=Pipe(on_stdout), stderr=Pipe(on_stderr))
+    except (OSError, ValueError) as error:
+        raise TenonError(f"cannot run {argv[0]}: {why_not_started(error, argv[0])}") from None
+    try:
+        ended, _ = await asyncio.wait([child.exited, full], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        if child.exited.done():
+            await child.drain()
+    finally:
+        if not child.exited.done():
+            await child.end()
+        child.release()
+        if live:
+            live.flush()
+    status = child.exited.result() if child.exited.done() else 137
+    return Completed(status, bytes(stdout), bytes(stderr), timed_out=not ended, truncated=full.done())
+
+
+async def git(cwd: Path, *args: str, check: bool = True, env: Mapping[str, str] | None = None) -> str:
+    """What git prints, unchanged. With `check`, a failure raises TenonError with git's own words."""
+    # A folder that merely looks like a repository, or a monitor named in its config, must not get to run code.
+    guard = ["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
+    done = await run_program(
+        [find_program("git", outside=cwd) or "git", *guard, *args],
+        cwd=cwd,
+        env={**(os.environ if env is None else env), **UNATTENDED},
+        timeout=GIT_SECONDS,
+    )
+    name = " ".join(["git", *args[:1]])
+    if done.timed_out:
+        raise TenonError(f"{name} did not finish in {GIT_SECONDS} seconds; run it yourself to see why")
+    if done.truncated:
+        raise TenonError(f"{name} printed more than {MAX_BYTES // 1024**2} MB; narrow it to fewer files or commits")
+    if check and done.exit:
+        raise TenonError(f"{name} failed: {clip(printable(decode(done.stderr or done.stdout).text).strip(), 2000)}")
+    return decode(done.stdout).text
+
+
+def find_program(name: str, *, outside: Path | None = None) -> str | None:
+    """The program on PATH, passing over folders in the project, where a confined command could have planted one."""
+    for folder in map(Path, os.get_exec_path()):
+        planted = outside and folder.is_relative_to(outside) and str(folder) not in os.defpath.split(os.pathsep)
+        if folder.is_absolute() and not planted and os.path.isfile(folder / name) and os.access(folder / name, os.X_OK):
+            return str(folder / name)
+    return None
+
+
+@contextmanager
+def readable(data: bytes) -> Iterator[int]:
+    """A descriptor from which a child can read `data` at its own pace, or never."""
+    if not data:
+        with open(os.devnull, "rb") as nothing:
+            yield nothing.fileno()
+        return
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file.fileno()
+
+
+def why_not_started(error: OSError | ValueError, program: str | Path) -> str:
+    if isinstance(error, ValueError):
+        return "an argument holds a NUL or another character that a program cannot be given"
+    if isinstance(error, FileNotFoundError) and str(error.filename) == str(program):
+        return "it is not installed, or not on PATH"
+    return f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror)
