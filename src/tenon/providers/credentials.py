@@ -1,0 +1,83 @@
+"""API keys: from the environment, or from a file that only the user can read. Never from a config file."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from tenon.core.errors import UsageError
+from tenon.core.text import decode
+from tenon.providers.presets import PRESETS
+from tenon.providers.settings import ModelSettings
+
+MIN_SECRET_CHARS = 8
+"""Anything shorter is a placeholder such as `none`, and masking it would mangle ordinary text."""
+
+
+class Key(msgspec.Struct, frozen=True):
+    value: str
+    source: str
+    """The variable or the file that it came from."""
+
+    def __repr__(self) -> str:
+        return f"Key(from {self.source})"
+
+
+def key_variables(settings: ModelSettings) -> frozenset[str]:
+    """The environment variables that hold a model service's key, and so are hidden from commands."""
+    named = {config.key_env for config in settings.models.values() if config.key_env}
+    return frozenset(named.union(*(preset.key_variables for preset in PRESETS.values()), ["ANTHROPIC_AUTH_TOKEN"]))
+
+
+def known_secrets(settings: ModelSettings, home: Path) -> list[str]:
+    """Every key that Tenon could use, longest first, to be masked wherever one turns up."""
+    values = {os.environ.get(name, "").strip() for name in (*key_variables(settings), "AWS_SECRET_ACCESS_KEY")}
+    values.update(saved_keys(home).values())
+    return sorted((value for value in values if len(value) >= MIN_SECRET_CHARS), key=len, reverse=True)
+
+
+def find_key(service: str, variables: Sequence[str], home: Path) -> Key | None:
+    """The environment comes first, as it does for every setting."""
+    for name in variables:
+        if value := os.environ.get(name, "").strip():
+            return Key(checked(value, name), name)
+    value, path = saved_keys(home).get(service, "").strip(), str(credentials_path(home))
+    return Key(checked(value, path), path) if value else None
+
+
+def checked(key: str, source: str) -> str:
+    """Refuse a key that was pasted wrongly, before it can break a header or be quoted in an error."""
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise UsageError(f"the key in {source} has a space, a line break or a non-ASCII character; copy it again")
+    return key
+
+
+def credentials_path(home: Path) -> Path:
+    return home / "credentials.json"
+
+
+def saved_keys(home: Path) -> dict[str, str]:
+    path = credentials_path(home)
+    try:
+        return msgspec.json.decode(decode(path.read_bytes()).text.strip() or "{}", type=dict[str, str])
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, msgspec.DecodeError, UnicodeError) as error:
+        raise UsageError(f"{path}: {error}. Repair the file, or delete it and run `tenon connect`") from None
+
+
+def save_key(home: Path, service: str, key: str | None) -> None:
+    """Save a key, or remove it with None. The file is replaced in one step and is never readable by others."""
+    import fcntl
+    import tempfile
+
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (home / "credentials.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        keys = {name: value for name, value in (saved_keys(home) | {service: key}).items() if value}
+        with tempfile.NamedTemporaryFile(dir=home, prefix="credentials.", delete=False) as draft:
+            draft.write(msgspec.json.format(msgspec.json.encode(keys)) + b"\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.replace(draft.name, credentials_path(home))

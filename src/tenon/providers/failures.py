@@ -1,0 +1,201 @@
+"""What a service's failure means, and what the user can do about it."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from tenon.core.errors import ModelError, ModelErrorKind
+from tenon.core.text import one_line, printable
+from tenon.providers.endpoint import Endpoint
+from tenon.providers.framing import parse
+from tenon.providers.http import NetworkError
+
+MAX_QUOTE_CHARS = 600
+
+_BY_WORDING: tuple[tuple[ModelErrorKind, str], ...] = (
+    (
+        "no_credit",
+        r"insufficient[_ ](quota|balance|credits)|credit[_ ]balance|spend_limit|usage_?limit_?(exceeded|error)"
+        r"|specified (workspace )?api usage limits|billing_error|quotaid\W+\w*perday",
+    ),
+    ("too_long", r"request too large.*\btpm\b"),
+    ("rate_limit", r"rate_limit_e|slow_down|throttlingexception|resource_exhausted"),
+    (
+        "too_long",
+        r"context_length_exceeded|exceed_context_size|(prompt|input) is too long|maximum (context|prompt) length"
+        r"|exceeds? (the )?(available |model's |maximum )*context|input token count.*exceeds|request_too_large"
+        r"|reduce the length of the messages|context (window|length|size) (is |has been )?(exceeded|of only)"
+        r"|(greater|longer) than the (context|maximum model) length|exceeded model token limit",
+    ),
+    (
+        "no_tools",
+        r"does(n't| not) support (tool use|tools|function)|(tool use|tools?|(tool|function) calling) (is |are )?not"
+        r" (supported|enabled)|no endpoints found that support tool|requires --jinja|requires --enable-auto-tool",
+    ),
+    ("iam", r"not authorized to perform: bedrock"),
+    (
+        "bad_key",
+        r"api_key_invalid|api key not valid|invalid_api_key|authentication_error|unrecognizedclient|expiredtoken"
+        r"|invalidsignature|security token included|api key is valid",
+    ),
+    ("no_access", r"model_not_found|on-demand throughput|model identifier is invalid|not a valid model"),
+    ("overload", r"overloaded_error|server_is_overloaded|tool_use_failed"),
+)
+_BY_STATUS: dict[int, ModelErrorKind] = {
+    401: "bad_key",
+    402: "no_credit",
+    403: "no_access",
+    404: "no_access",
+    408: "network",
+    409: "overload",
+    413: "too_long",
+    429: "rate_limit",
+    498: "overload",
+}
+_WINDOWS = (
+    r"maximum (?:context|prompt|model) length (?:is|of) ([\d,]+)",
+    r"n_ctx\W+(\d+)",
+    r"> ([\d,]+) maximum",
+    r"tokens allowed\W+([\d,]+)",
+    r"context limit: \d+ \+ \d+ > (\d+)",
+    r"context (?:window|length|size)(?: is| of| only)*\W+([\d,]{4,})",
+    r"\(tpm\)\W+limit ([\d,]+)",
+)
+_HEADLINES: dict[ModelErrorKind, str] = {
+    "bad_key": "refused the key",
+    "no_credit": "has no credit or quota left for this account",
+    "no_access": "gives no access to this model",
+    "iam": "refused by IAM policy",
+    "rate_limit": "is limiting the rate of requests",
+    "overload": "is overloaded or failing",
+    "too_long": "found the request too long",
+    "network": "timed out",
+    "no_tools": "cannot give this model tools",
+    "refused": "refused the request",
+}
+_STEPS: dict[ModelErrorKind, str] = {
+    "no_credit": "Add credit or raise the limit in the account, or choose another model with /model.",
+    "iam": "Allow bedrock:InvokeModelWithResponseStream on this model and its inference profile.",
+    "rate_limit": "Wait a little, then /retry.",
+    "overload": "Wait a little, then /retry, or choose another model with /model.",
+    "too_long": "Use /compact or /drop, or set context_window to what the server allows.",
+    "network": "Check the connection, then /retry.",
+    "no_tools": "Use --dialect text, or choose a model that calls tools.",
+    "refused": "`tenon doctor` checks this model's settings.",
+}
+_ACCESS_STEPS = {
+    "aws-marketplace:": "First use subscribes to the model: allow aws-marketplace:Subscribe and ViewSubscriptions.",
+    "not available for this account": "This is the account's entitlement, not IAM: ask AWS support for the model.",
+    "have access to the model": "Enable the model for this region in the Bedrock console.",
+    "mpagreementbeingcreated": "The subscription is still being made; /retry in a few minutes.",
+    "use case details": "File Anthropic's use case form in the Bedrock console.",
+    "on-demand throughput": "Use an inference profile: put `global.` or `us.` before the model id.",
+}
+
+
+class Rejection(ModelError):
+    """A failure that the service reported. `said` is all that it said, in lower case, for wrappers that can adapt."""
+
+    said = ""
+    status = 0
+
+
+class Unreachable(ModelError):
+    """Nothing answered at all, which seldom passes within seconds."""
+
+
+def from_response(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: bytes) -> Rejection:
+    try:
+        payload = parse(body)
+    except (ValueError, RecursionError):
+        payload = re.sub(r"<[^<>]*>", " ", body[:4000].decode(errors="replace"))
+    if 300 <= status < 400:
+        payload = f"it redirects to {headers.get('location')}, which should be the base URL"
+    return rejection(endpoint, payload, status, headers)
+
+
+def rejection(endpoint: Endpoint, payload: Any, status: int = 0, headers: Mapping[str, str] | None = None) -> Rejection:
+    """Classify an error body. One that came inside a stream has no `status`, but may hold one as its code."""
+    headers = headers or {}
+    said = f"{headers.get('x-amzn-errortype', '')} {payload}"[:20_000].lower()
+    if not status and (code := re.search(r"'(?:code|status(?:_code)?)': '?([45]\d\d)\b", said)):
+        status = int(code[1])
+    kind = _kind(said, status, headers.get("x-should-retry"))
+    quote = one_line(printable(_message(payload)), MAX_QUOTE_CHARS).rstrip(".")
+    if endpoint.key and len(endpoint.key.value) >= 8:
+        quote = quote.replace(endpoint.key.value, "[key]")
+    headline = f"{endpoint.label} {_HEADLINES[kind]}{f' (HTTP {status})' if status else ''}"
+    error = Rejection(
+        kind,
+        f"{headline}{': ' if quote else ''}{quote}. {_next_step(endpoint, kind, said)}",
+        retry_after=_retry_after(headers, said),
+        window=_window(said) if kind == "too_long" else None,
+    )
+    error.said, error.status = said, status
+    return error
+
+
+def from_network(endpoint: Endpoint, error: NetworkError) -> ModelError:
+    if error.lasting:
+        return ModelError("refused", f"Cannot use {endpoint.label}: {error}.")
+    if error.connected:
+        return ModelError("network", f"{endpoint.label} did not finish its reply: {error}. /retry tries again.")
+    start = endpoint.preset.start
+    step = f"Start it with `{start}`" if start else "Check the URL, the network and HTTPS_PROXY"
+    return Unreachable("network", f"Cannot reach {endpoint.base_url.partition('?')[0]}: {error}. {step}, then /retry.")
+
+
+def _kind(said: str, status: int, should_retry: str | None) -> ModelErrorKind:
+    kind = next((kind for kind, wording in _BY_WORDING if re.search(wording, said)), _BY_STATUS.get(status))
+    if kind is None:
+        mid_stream = not status and not re.search("invalid|validation|policy", said)
+        kind = "overload" if status >= 500 or mid_stream or should_retry == "true" else "refused"
+    return "refused" if should_retry == "false" and ModelError(kind, "").passing else kind
+
+
+def _message(payload: Any) -> str:
+    if isinstance(payload, list) and payload:
+        return _message(payload[0])
+    if isinstance(payload, dict):
+        inner = next(filter(None, map(payload.get, ("error", "message", "Message", "detail"))), None)
+        upstream = payload["metadata"].get("raw") if isinstance(payload.get("metadata"), dict) else None
+        return f"{_message(inner)} {upstream or ''}" if inner else str(payload)
+    return str(payload or "")
+
+
+def _next_step(endpoint: Endpoint, kind: ModelErrorKind, said: str) -> str:
+    if kind == "bad_key":
+        connect = f"`tenon connect {endpoint.provider}`" if endpoint.provider else "`tenon connect`"
+        if endpoint.key:
+            return f"The key came from {endpoint.key.source}; replace it there, or run {connect}."
+        if endpoint.api_mode == "bedrock":
+            return "Renew the AWS credentials (`aws sso login`), or check AWS_PROFILE."
+        return f"No key was sent; set {endpoint.key_variable}, or run {connect}."
+    if kind != "no_access":
+        return _STEPS[kind]
+    if step := next((step for wording, step in _ACCESS_STEPS.items() if wording in said), None):
+        return step
+    if endpoint.api_mode == "ollama" and "model" in said:
+        return f"Get it with `ollama pull {endpoint.id}` or `tenon doctor --fix`."
+    if endpoint.provider:
+        return f"`tenon models {endpoint.provider}` lists the models that it offers."
+    return "Check the model's name, --api-mode and the base URL, which often ends in /v1."
+
+
+def _window(said: str) -> int | None:
+    found = next(filter(None, (re.search(pattern, said) for pattern in _WINDOWS)), None)
+    return (int("0" + found[1].replace(",", "")) or None) if found else None
+
+
+def _retry_after(headers: Mapping[str, str], said: str) -> float | None:
+    if re.fullmatch(r"\d+(\.\d+)?", millis := headers.get("retry-after-ms", "")):
+        return float(millis) / 1000
+    if re.fullmatch(r"\d+(\.\d+)?", value := headers.get("retry-after", "").strip()):
+        return float(value)
+    from email.utils import mktime_tz, parsedate_tz
+
+    if date := parsedate_tz(value):
+        return max(0.0, mktime_tz(date) - time.time())
+    found = re.search(r"(?:retrydelay\W+|try again in )(\d+(?:\.\d+)?)s", said)
+    return float(found[1]) if found else None

@@ -1,0 +1,97 @@
+"""A reply while it streams in."""
+
+import json
+import os
+from collections.abc import Hashable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tenon.core.messages import Assistant, Reasoning, Text, ToolCall
+from tenon.core.model import Delta, Usage
+from tenon.core.text import well_formed
+
+_CUT_OFF = "The arguments were cut off, so this call did not run. Make a smaller call: write a long file in parts."
+
+
+class Block(Struct):
+    """One part of the reply. The pieces of a call are its arguments, as JSON."""
+
+    kind: Literal["text", "reasoning", "call"]
+    pieces: list[str] = []
+    id: str = ""
+    name: str = ""
+    opaque: dict[str, Any] = {}
+
+    @property
+    def text(self) -> str:
+        return _mended("".join(self.pieces))
+
+
+class Draft:
+    def __init__(self) -> None:
+        self.blocks: dict[Hashable, Block] = {}
+        self.deltas: list[Delta] = []
+        """What the screen has not been given yet."""
+        self.progress = 0
+        """Rises when the model produces something, and not for a keep-alive."""
+        self.usage: Usage | None = None
+        self.stop: Literal["end", "length", "refusal"] | None = None
+        """Set by any sign that the reply is whole."""
+        self.closed = False
+        """The stream's last event has come."""
+
+    def add(self, key: Hashable, kind: Literal["text", "reasoning", "call"], piece: str = "") -> Block:
+        """Add a piece to the block with this key, opening the block if need be."""
+        if key not in self.blocks:
+            self.blocks[key] = Block(kind)
+            self.progress += 1
+        block = self.blocks[key]
+        if piece:
+            block.pieces.append(piece)
+            self.progress += 1
+            if kind != "call":
+                self.deltas.append(Delta(well_formed(piece), kind == "reasoning"))
+        return block
+
+    def reply(self, origin: str) -> Assistant:
+        parts: list[Text | Reasoning | ToolCall] = []
+        blocks = [block for block in self.blocks.values() if block.pieces or block.name or block.opaque]
+        for block in blocks:
+            if block.kind == "call":
+                parts.append(_call(block, capped=self.stop == "length" and block is blocks[-1]))
+            else:
+                parts.append((Text if block.kind == "text" else Reasoning)(block.text, block.opaque or None))
+        return Assistant(parts, origin, self.stop or "end")
+
+
+def new_call_id() -> str:
+    return f"call_{os.urandom(8).hex()}"
+
+
+def as_json(arguments: Any) -> str:
+    """Arguments come as JSON text from most servers, and as an object from some."""
+    return arguments if isinstance(arguments, str) else "" if arguments is None else json.dumps(arguments)
+
+
+def _mended(text: str) -> str:
+    """Join a surrogate pair that was split between two events, and replace any half that is left."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _call(block: Block, capped: bool) -> ToolCall:
+    """Cut JSON is never completed: half of a file would be written as if it were all."""
+    text, args, fault = block.text.strip(), None, None
+    try:
+        args = json.loads(text or ("" if capped else "{}"), strict=False)
+        if isinstance(args, str):  # encoded twice
+            args = json.loads(args, strict=False)
+        if "\\ud" in text.lower():
+            args = json.loads(well_formed(json.dumps(args, ensure_ascii=False)))
+    except (ValueError, RecursionError) as error:
+        unfinished = capped or "Unterminated" in str(error) or getattr(error, "pos", 0) >= len(text)
+        fault = _CUT_OFF if unfinished else f"The arguments are not valid JSON ({error}), so this call did not run."
+    if not fault and not isinstance(args, dict | None):
+        fault = "The arguments must be a JSON object, so this call did not run."
+    name, call_id = well_formed(block.name) or "unknown", well_formed(block.id) or new_call_id()
+    return ToolCall(call_id, name, args if args and not fault else {}, fault, block.opaque or None)

@@ -1,0 +1,44 @@
+"""The keys of config.toml that choose a model and describe it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tenon.core.model import Dialect, Effort, ModelInfo
+
+ApiMode = Literal["chat", "responses", "anthropic", "gemini", "bedrock", "ollama"]
+Tokens = Annotated[int, Meta(gt=0)]
+Price = Annotated[float, Meta(ge=0)]
+
+
+class ModelConfig(Struct, frozen=True):
+    """One `[models."NAME"]` table. Prices are in USD per million tokens."""
+
+    id: str | None = None
+    base_url: str | None = None
+    api_mode: ApiMode | None = None
+    key_env: str | None = None
+    headers: dict[str, str] = {}
+    dialect: Dialect | None = None
+    context_window: Tokens | None = None
+    max_output: Tokens | None = None
+    stall_timeout: Annotated[float, Meta(gt=0)] | None = None
+    input_price: Price | None = None
+    output_price: Price | None = None
+    cache_read_price: Price | None = None
+    cache_write_price: Price | None = None
+
+
+class ModelSettings(Struct, frozen=True):
+    model: str | None = None
+    base_url: str | None = None
+    api_mode: ApiMode | None = None
+    dialect: Dialect | None = None
+    context_window: Tokens | None = None
+    effort: Effort | None = None
+    models: dict[str, ModelConfig] = {}
+    aliases: dict[str, str] = {}
+
+    def config_for(self, info: ModelInfo) -> ModelConfig:
+        """The table for this model, under its full name or its bare id."""
+        return self.models.get(info.name) or self.models.get(info.id) or ModelConfig()
