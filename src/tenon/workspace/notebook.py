@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -81,6 +82,10 @@ class Notebook:
                 "To add or remove a cell, quote the file's JSON."
             )
         return Notebook(self.file.spliced(changes))
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
 
 
 def _describe(output: _Output) -> str:

@@ -1,5 +1,6 @@
 """What a model is shown of a file, whether it asked for it or the user attached it."""
 
+import asyncio
 import io
 import os
 from pathlib import Path
@@ -11,7 +12,7 @@ from tenon.core.messages import Image
 from tenon.core.text import plural
 from tenon.workspace.files import MAX_FILE_BYTES, Files, Seen, human_size, version_of
 from tenon.workspace.images import IMAGE_SUFFIXES, MAX_IMAGE_BYTES, check_image, image_type
-from tenon.workspace.notebook import Notebook
+from tenon.workspace.notebook import Notebook, is_notebook
 from tenon.workspace.paging import Page, take_page, text_stream
 from tenon.workspace.tree import folder_tree
 
@@ -28,7 +29,9 @@ class View(Struct, frozen=True):
     partial: bool = False
 
 
-async def view_folder(path: Path, offset: int, limit: int | None, max_chars: int) -> View:
+async def view_path(files: Files, path: Path, offset: int, limit: int | None, max_chars: int) -> View:
+    if not os.path.isdir(path):
+        return await asyncio.to_thread(view_file, files, path, offset, limit, max_chars)
     tree = await folder_tree(path)
     if not tree:
         return View("[The folder is empty.]", "empty")
@@ -65,10 +68,6 @@ def view_file(files: Files, path: Path, offset: int, limit: int | None, max_char
     stop = page.first if page.cut else page.last + 1 if page.more else None
     seen = Seen(os.path.realpath(path), version_of(file.data), page.first, stop)
     return _paged(page, lines, seen) if text else View("[The file is empty.]", "empty", seen=seen)
-
-
-def is_notebook(path: Path) -> bool:
-    return path.suffix.lower() == ".ipynb"
 
 
 def _first(offset: int, lines: int) -> int:

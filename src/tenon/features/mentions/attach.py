@@ -1,0 +1,87 @@
+"""Turns mentions into attachments. Each is an action that the user asked for: it needs no approval, and obeys rules."""
+
+import os
+
+from tenon.core.effects import Read, Run
+from tenon.core.errors import ToolError, UsageError
+from tenon.core.messages import Attachment
+from tenon.core.tools import Outcome
+from tenon.features.mentions.syntax import CommandMention, Place, find_mentions
+from tenon.runtime.actions import Action
+from tenon.runtime.extension import Draft
+from tenon.runtime.session import Session
+from tenon.workspace.files import Seen
+from tenon.workspace.reading import View, view_path
+
+MAX_MENTIONS = 50
+
+
+async def attach_all(session: Session, draft: Draft) -> list[Seen]:
+    """One that cannot be attached is reported to both the user and the model, and the prompt still goes."""
+    seen = []
+    for wanted in _resolve(session, draft.text):
+        label = _label(session, wanted)
+        try:
+            if isinstance(wanted, str):
+                draft.parts.append(Attachment(label, await _output(session, wanted), untrusted=True))
+                continue
+            view = await _view(session, wanted, label)
+        except (ToolError, OSError) as error:
+            session.notify(f"{label} was not attached: {error}", "warning")
+            draft.parts.append(Attachment(f"{label} (not attached)", str(error)))
+            continue
+        if view.partial and not wanted.lines:
+            session.notify(f"{label} is too long to attach whole; the model gets {view.summary}, and can read on")
+        whole_file = view.seen and not view.partial and wanted.first == 1
+        draft.parts += [Attachment(label, view.text, label if whole_file else None), *view.images]
+        seen += [view.seen] if view.seen else []
+    return seen
+
+
+def _resolve(session: Session, text: str) -> list[Place | str]:
+    """The commands, and the places that exist, each once and in order."""
+    wanted: dict[Place | str, None] = {}
+    for mention in find_mentions(text):
+        if isinstance(mention, CommandMention):
+            if not mention.command or not mention.command.strip():
+                raise UsageError('@cmd: needs a command between two quotes, as in @cmd:"git diff"')
+            wanted[mention.command] = None
+        elif place := next((p for p in mention.readings if os.path.exists(session.workspace.resolve(p.path))), None):
+            name = session.workspace.files.name(session.workspace.resolve(place.path))
+            wanted[Place(name, place.first, place.lines)] = None
+        if len(wanted) > MAX_MENTIONS:
+            raise UsageError(f"a prompt can attach at most {MAX_MENTIONS} mentions; mention their folder instead")
+    return list(wanted)
+
+
+def _label(session: Session, wanted: Place | str) -> str:
+    if isinstance(wanted, str):
+        return f"$ {wanted}"
+    if os.path.isdir(session.root / wanted.path):
+        return f"{wanted.path}/"
+    return f"{wanted.path}:{wanted.first}-{wanted.first + wanted.lines - 1}" if wanted.lines else wanted.path
+
+
+async def _view(session: Session, place: Place, label: str) -> View:
+    path, views = session.root / place.path, []
+
+    async def read() -> Outcome:
+        views.append(await view_path(session.workspace.files, path, place.first, place.lines, session.result_limit))
+        return Outcome(views[0].text, summary=views[0].summary)
+
+    action = Action(session, "read", label, [Read(path)], args={"path": place.path}, asked_by="user")
+    outcome = await session.perform(action, read)
+    if not views:
+        raise ToolError(outcome.text)
+    return views[0]
+
+
+async def _output(session: Session, command: str) -> str:
+    shell = session.workspace.shell
+    action = Action(session, "bash", command, [Run(command, shell.cwd)], args={"command": command}, asked_by="user")
+
+    async def run() -> Outcome:
+        done = await shell.run(command, on_output=action.output, sandboxed=action.sandboxed, limit=session.result_limit)
+        return Outcome(done.text, "ok" if done.ran.exit == 0 else "error", detail=done.ran)
+
+    return (await session.perform(action, run)).text

@@ -1,0 +1,68 @@
+"""Finds the `@` mentions in a prompt. Whether a path names anything is decided later."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+MAX_PATH_CHARS = 1024
+MAX_TRAILING_MARKS = 6
+
+_TOKEN = re.compile(
+    r"""
+    ^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:\n[ \t]*+(?P=fence)|\Z)   # Code is quoted, not meant.
+    | ``[^\n]{1,2000}?`` | `[^`\n]++`
+    | (?<![^\s(\[{,;"'“‘])@(?:
+        cmd:(?: "(?P<double>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)' | “(?P<curly>[^“”]*+)” | (?P<open>["'“]) )
+        | "(?P<quoted>[^"\n]++)"(?P<after>[:\#]\S*+)?
+        | (?P<word>(?:\\[ ]|(?![,;]@)\S)++)
+    )
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
+_RANGE = re.compile(r"(?::|#L)([1-9][0-9]{0,9})(?:-L?([1-9][0-9]{0,9}))?\Z")
+_TRAILING = re.compile(r"""(?:['’]s|[.,;:!?)\]}>"'”’*…。，、？！])\Z""")
+
+
+class Place(Struct, frozen=True):
+    path: str
+    first: int = 1
+    lines: int | None = None
+
+
+class PathMention(Struct, frozen=True):
+    readings: list[Place]
+    """What the user may have meant, the most literal first: `@a.py,` is rarely a file with a comma in its name."""
+
+
+class CommandMention(Struct, frozen=True):
+    command: str | None
+    """None if its quote is never closed."""
+
+
+def find_mentions(text: str) -> Iterator[PathMention | CommandMention]:
+    for match in _TOKEN.finditer(text):
+        if match["double"] is not None:
+            yield CommandMention(re.sub(r"\\(.)", lambda m: '"' if m[1] == '"' else m[0], match["double"], flags=re.S))
+        elif match.lastgroup in ("single", "curly"):
+            yield CommandMention(match[match.lastgroup])
+        elif match["open"]:
+            yield CommandMention(None)
+        elif word := match["quoted"] or match["word"]:
+            word = word + (match["after"] or "") if match["quoted"] else word.replace("\\ ", " ")
+            if len(word) <= MAX_PATH_CHARS and "\0" not in word and (readings := list(_readings(word))):
+                yield PathMention(readings)
+
+
+def _readings(word: str) -> Iterator[Place]:
+    for _ in range(MAX_TRAILING_MARKS + 1):
+        if not word.strip(".") or word in ("/", "~"):  # In prose these are punctuation. `@./` is the project.
+            return
+        yield Place(word)
+        if (span := _RANGE.search(word)) and span.start():
+            first, last = sorted((int(span[1]), int(span[2] or span[1])))
+            # A bare `file:12` is how compilers point at a line, and that line alone would be no use.
+            yield Place(word[: span.start()], first, last - first + 1) if span[2] else Place(word[: span.start()])
+        word, trimmed = _TRAILING.subn("", word)
+        if not trimmed:
+            return

@@ -1,0 +1,34 @@
+"""The `search` tool: contents by regular expression, names by glob, or both."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon.core.effects import Read
+from tenon.core.tools import Outcome
+from tenon.runtime.actions import Action
+from tenon.runtime.extension import Extension
+
+
+class SearchArgs(Struct, frozen=True):
+    pattern: str = ""
+    glob: str = ""
+    path: str = ""
+
+
+def setup(api: Extension) -> None:
+    api.tool(search, effects=lambda args, action: [Read(_place(args, action))], core=True)
+
+
+def _place(args: SearchArgs, action: Action) -> Path:
+    return action.session.workspace.resolve(args.path or ".")
+
+
+async def search(args: SearchArgs, action: Action) -> Outcome:
+    """Find lines by regex (pattern), files by name (glob), or both. Skips ignored files."""
+    from tenon.features.search.results import matching_lines, matching_names
+
+    session, path = action.session, _place(args, action)
+    if args.pattern:
+        return await matching_lines(session, path, args.pattern, args.glob)
+    return await matching_names(session, path, args.glob)

@@ -1,0 +1,101 @@
+"""Search results as the model gets them: sorted, capped, and with nothing from a file that it may not read."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from tenon.core.errors import ToolError
+from tenon.core.text import plural
+from tenon.core.tools import Outcome
+from tenon.runtime.session import Session
+from tenon.workspace.grep import Hit, grep
+from tenon.workspace.listing import find_files
+from tenon.workspace.tree import shown, sized
+
+MAX_RESULTS = 200
+MIN_PER_FILE = 10
+"""When not everything fits, each file gets an equal share, but no less than this."""
+_NOTE_CHARS = 500
+
+
+async def matching_names(session: Session, path: Path, glob: str) -> Outcome:
+    files = session.workspace.files
+    if not os.path.isdir(path):
+        with files.open(path):
+            return Outcome(sized(path, files.name(path)), summary="1 file")
+    found = await find_files(path, _below(session, path, glob))
+    lines = _fit((sized(path / name, files.name(path / name)) for name in found.names), session.result_limit)
+    count = plural(len(found.names), "file")
+    notes = [f"{len(lines)} of {count} shown. Narrow glob or path."] if len(lines) < len(found.names) else []
+    lines = lines or ["No files match. Ignored files are skipped, unless path names their folder."]
+    return Outcome(_text(lines, notes + _gaps(found.partial, found.complaint)), summary=count)
+
+
+async def matching_lines(session: Session, path: Path, pattern: str, glob: str) -> Outcome:
+    files = session.workspace.files
+    if os.path.isdir(path):
+        folder, name, glob = path, ".", _below(session, path, glob)
+    else:
+        with files.open(path):
+            folder, name, glob = path.parent, path.name, ""
+    found = await grep(folder, name, pattern, glob=glob, encoding=files.encoding, per_file=MAX_RESULTS + 1)
+
+    # The gate passed `path` itself. Not even a count is given for what it withholds below, since a count of
+    # matches would spell out a secret in a few searches.
+    allowed = (
+        (folder / file, hits)
+        for file, hits in found.by_file.items()
+        if file == name or session.gate.may_read(folder / file, within=path)
+    )
+    by_file = dict(islice(allowed, MAX_RESULTS + 1))
+    total = sum(map(len, by_file.values()))
+    share = total if total <= MAX_RESULTS else max(MIN_PER_FILE, MAX_RESULTS // len(by_file))
+    lines = _fit(_rows(session, by_file, share), session.result_limit)
+
+    capped = found.partial or max(len(by_file), *map(len, by_file.values()), 0) > MAX_RESULTS
+    count = f"{'at least ' if capped else ''}{plural(total, 'line')} in {plural(len(by_file), 'file')}"
+    notes = ["The pattern is not a valid regex, so it was taken as plain text."] if found.literal and lines else []
+    if len(lines) < total:
+        notes.append(f"{len(lines)} shown of {count}. Narrow pattern, glob or path.")
+    text = _text(
+        lines or ["No matches. Ignored, binary and protected files are skipped."],
+        notes + _gaps(found.partial, found.complaint),
+    )
+    return Outcome(text, summary=count if total else "no matches")
+
+
+def _below(session: Session, folder: Path, glob: str) -> str:
+    """A glob counts from the folder searched. One that spells that folder out again means the same."""
+    for prefix in (f"{folder}/", f"{session.workspace.files.name(folder)}/"):
+        if glob.startswith(prefix) and prefix != "./" and not os.path.isdir(folder / prefix.lstrip("/")):
+            return "/" + glob.removeprefix(prefix)
+    if glob.startswith(("../", "~/")):
+        raise ToolError("A glob cannot leave the folder that is searched. Give the other folder as path.")
+    return glob
+
+
+def _rows(session: Session, by_file: dict[Path, list[Hit]], share: int) -> Iterator[str]:
+    for path, hits in by_file.items():
+        name = shown(session.workspace.files.name(path))
+        yield from (f"{name}:{hit.line}:{hit.excerpt(path)}" for hit in hits[:share])
+
+
+def _fit(rows: Iterable[str], limit: int) -> list[str]:
+    kept, room = [], limit - _NOTE_CHARS
+    for row in islice(rows, MAX_RESULTS):
+        room -= len(row) + 1
+        if room < 0:
+            break
+        kept.append(row)
+    return kept
+
+
+def _gaps(partial: bool, complaint: str) -> list[str]:
+    if partial:
+        return ["The search stopped at its time or size limit, so there may be more."]
+    return [f"Not everything was searched: {shown(complaint.splitlines()[0][:200])}"] if complaint else []
+
+
+def _text(lines: list[str], notes: list[str]) -> str:
+    return "\n".join([*lines, f"[{' '.join(notes)}]"] if notes else lines)
