@@ -48,7 +48,9 @@ class Compaction(Entry, frozen=True, tag="compaction"):
     mask_before: int = 0
     """The output of earlier tool calls is replaced by a pointer to it."""
     drop_before: int = 0
-    """Earlier attachments and images are replaced by their names."""
+    """Earlier attachments are replaced by their names."""
+    images_before: int = 0
+    """Earlier images are replaced by a note."""
 
 
 class Rewind(Entry, frozen=True, tag="rewind"):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, get_type_hints
 
 from msgspec import Struct
 
@@ -25,6 +25,7 @@ A = TypeVar("A")
 S = TypeVar("S", bound=Struct)
 ToolFunction = Callable[[A, Action], Awaitable[Outcome | str]]
 Around = Callable[[Action, Callable[[], Awaitable[Outcome]]], Awaitable[Outcome]]
+AroundCompaction = Callable[["Compacting", Callable[[], Awaitable[bool]]], Awaitable[bool]]
 AroundModel = Callable[["Session", Callable[[], Awaitable[Assistant]]], Awaitable[Assistant]]
 
 
@@ -38,6 +39,14 @@ class Draft(Struct):
     steer: bool = False
     run: Callable[["Session", User], Awaitable[str]] | None = None
     """Takes the turn instead of the loop, and returns the answer."""
+
+
+class Compacting(Struct, frozen=True):
+    """The start of a conversation is about to be replaced by a summary."""
+
+    session: "Session"
+    trigger: Literal["auto", "manual"]
+    focus: str = ""
 
 
 class Stopped(Exception):
@@ -72,6 +81,7 @@ class Registry(Struct):
     around_model: list[AroundModel] = []
     around_tool: list[Around] = []
     around_action: list[Around] = []
+    around_compaction: list[AroundCompaction] = []
     before_end: list[Callable[["Turn", Assistant], Awaitable[User | None]]] = []
     after_turn: list[Callable[["Turn"], Awaitable[None]]] = []
     loaded: list[str] = []
@@ -183,6 +193,10 @@ class Extension:
     def around_action(self, hook: Around) -> None:
         """Wrap everything that the gate has let through, whether a tool call or not."""
         self.registry.around_action.append(hook)
+
+    def around_compaction(self, hook: AroundCompaction) -> None:
+        """Wrap the making of a summary. Proceeding returns whether it replaced anything."""
+        self.registry.around_compaction.append(hook)
 
     def before_end(self, hook: Callable[["Turn", Assistant], Awaitable[User | None]]) -> None:
         """Run when the model says that it is done. Return a message to send it back to work."""

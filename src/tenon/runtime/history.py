@@ -5,11 +5,24 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from tenon.core.messages import Assistant, Attachment, Image, Message, Reasoning, Text, ToolCall, ToolResult, User, note
+from tenon.core.messages import (
+    Assistant,
+    Attachment,
+    Image,
+    Message,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    User,
+    UserPart,
+    note,
+)
 from tenon.core.records import CallStart, Compaction, Prefix, TurnEnd, TurnStart
 from tenon.store.log import Log
 
 BYTES_PER_TOKEN = 3.5
+MAX_SCALE = 3.0
 IMAGE_TOKENS = 1600
 MASK_FROM_CHARACTERS = 300
 
@@ -41,6 +54,8 @@ def prefix_tokens(system: str, tools: Iterable[object]) -> int:
 class History:
     def __init__(self, log: Log) -> None:
         self._log = log
+        self.scale = 1.0
+        """How far the service's counts exceed our estimates."""
         self.reload()
 
     def reload(self) -> None:
@@ -58,7 +73,7 @@ class History:
         message: Message
         for seq, _, message in self._log.read(User, Assistant, ToolResult, after=self.compaction.keep_from - 1):  # type: ignore[assignment]
             self._keep(
-                seq, _compacted(seq, message, self.compaction) if compaction and seq < compaction.seq else message
+                seq, compacted(seq, message, self.compaction) if compaction and seq < compaction.seq else message
             )
 
     def _keep(self, seq: int, message: Message) -> None:
@@ -95,11 +110,12 @@ class History:
     def measured(self, prompt_tokens: int) -> None:
         """The service has counted the messages as they are now."""
         self.counted, self._estimate_then = prompt_tokens, self.estimate
+        self.scale = min(max(1.0, prompt_tokens / max(self.estimate, 1)), MAX_SCALE)
 
     @property
     def tokens(self) -> int:
         """The size of the next request: the last count, plus an estimate of what came since."""
-        return self.counted + self.estimate - self._estimate_then
+        return self.counted + int((self.estimate - self._estimate_then) * self.scale)
 
     def recover(self) -> list[ToolResult]:
         """Close the turn that a crash left open, if there is one."""
@@ -133,22 +149,20 @@ def _unanswered(call: ToolCall, started: bool, cause: str) -> ToolResult:
     return ToolResult(call.id, call.name, f"Not run: {cause} first.", "error", title=title, summary="not run")
 
 
-def _compacted(seq: int, message: Message, compaction: Compaction) -> Message:
+def compacted(seq: int, message: Message, compaction: Compaction) -> Message:
     """A message from before a compaction. Its reasoning was signed for a prefix that is gone, so it goes too."""
     if isinstance(message, Assistant):
         return replace(message, parts=[part for part in message.parts if not isinstance(part, Reasoning)])
-    if isinstance(message, ToolResult):
-        if seq < compaction.mask_before and len(message.text) >= MASK_FROM_CHARACTERS:
-            message = replace(
-                message, text=f'[Old output hidden. use("output", {{"id": {seq}}}) shows it.]', detail=None
-            )
-        if message.images and seq < max(compaction.mask_before, compaction.drop_before):
-            message = replace(message, text=f"{message.text}\n[image dropped]", images=[])
-        return message
-    if seq >= compaction.drop_before:
-        return message
-    return replace(message, parts=[part if isinstance(part, Text) else _name_of(part) for part in message.parts])
+    if isinstance(message, User):
+        return replace(message, parts=[_dropped(seq, part, compaction) for part in message.parts])
+    if seq < compaction.mask_before and len(message.text) >= MASK_FROM_CHARACTERS:
+        message = replace(message, text=f'[Hidden to save room. use("output", {{"id": {seq}}}) shows it.]')
+    if message.images and seq < max(compaction.mask_before, compaction.images_before):
+        message = replace(message, text=f"{message.text}\n[image dropped]", images=[])
+    return message
 
 
-def _name_of(part: Attachment | Image) -> Text:
-    return Text(f"[dropped: {part.label if isinstance(part, Attachment) else 'an image'}]")
+def _dropped(seq: int, part: UserPart, compaction: Compaction) -> UserPart:
+    if isinstance(part, Attachment) and seq < compaction.drop_before:
+        return Text(f"[attachment dropped: {part.label}]")
+    return Text("[image dropped]") if isinstance(part, Image) and seq < compaction.images_before else part

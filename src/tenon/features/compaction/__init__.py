@@ -1,0 +1,82 @@
+"""Conversations that never run out of room. The log keeps everything; only the model's view of it shrinks."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from tenon.core.errors import ModelError, ToolError
+from tenon.core.messages import Assistant, Attachment, Text, ToolResult, User
+from tenon.runtime.actions import Action
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Extension, no_effects
+from tenon.runtime.session import Session
+
+FULL = 0.8
+"""The share of the window at which room is made."""
+MAX_OVERFLOWS = 4
+
+
+class Stored(Struct):
+    id: int
+    offset: int = 0
+
+
+def setup(api: Extension) -> None:
+    api.around_model(keep_within_window)
+    api.tool(output, effects=no_effects, listed=False)
+    commands = f"{__name__}.commands"
+    api.command(
+        "compact", "Replace the conversation so far with a summary", lazy(f"{commands}:compact"), usage="[FOCUS]"
+    )
+    api.command("drop", "Take attachments and images out of the context", lazy(f"{commands}:drop"))
+    api.command(
+        "context",
+        "Show what fills the window, or which rule files apply to a path",
+        lazy(f"{commands}:context"),
+        usage="[explain PATH]",
+        anytime=True,
+    )
+
+
+async def keep_within_window(session: Session, proceed: Callable[[], Awaitable[Assistant]]) -> Assistant:
+    overflows = 0
+    while True:
+        window = session.window
+        crowded = window and session.history.tokens > window * FULL and session.model.info.dialect == "native"
+        if window and crowded:  # the text dialect builds a small prompt of its own, whatever the history holds
+            from tenon.features.compaction.shrink import make_room
+
+            await make_room(session, window)
+        _fit_output(session)
+        try:
+            return await proceed()
+        except ModelError as error:
+            from tenon.features.compaction.shrink import after_refusal
+
+            overflows += 1
+            if overflows > MAX_OVERFLOWS or not await after_refusal(session, error, first=overflows == 1):
+                raise
+
+
+def _fit_output(session: Session) -> None:
+    """Some services count the output cap against the window."""
+    if session.turn and (window := session.window) and (most := session.model.info.max_output):
+        room = window - int(session.history.tokens * 1.05)
+        session.turn.max_output = max(room, window // 16) if room < most else None
+
+
+async def output(args: Stored, action: Action) -> str:
+    """Show a tool's output or a message that was hidden to save room. `offset` counts characters."""
+    session = action.session
+    match next(session.log.read(ToolResult, User, after=args.id - 1, before=args.id + 1), None):
+        case (_, _, ToolResult(text=text)):
+            pass
+        case (_, _, User(parts)):
+            text = "\n".join(part.text for part in parts if isinstance(part, Text | Attachment))
+        case _:
+            raise ToolError(f"Nothing is stored under id {args.id}.")
+    start = max(args.offset, 0)
+    end = start + session.result_limit
+    return text[start:end] + (
+        f"\n[{len(text) - end:,} more characters; offset {end} goes on]" if end < len(text) else ""
+    )

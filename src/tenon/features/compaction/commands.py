@@ -1,0 +1,75 @@
+"""`/compact`, `/drop` and `/context`."""
+
+import shlex
+from collections import Counter
+
+from msgspec.structs import replace
+
+from tenon.core.details import Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.messages import Assistant, Text, ToolResult, User
+from tenon.features.compaction.shrink import replace_with_summary
+from tenon.runtime.commands import Output, words
+from tenon.runtime.extension import Compacting
+from tenon.runtime.history import prefix_tokens, text_tokens, tokens_of
+from tenon.runtime.prefix import build_prefix
+from tenon.runtime.session import Session
+
+ASSUMED_WINDOW = 32_000
+"""Sizes a summary for a model whose window is not known."""
+BAR_CELLS = 24
+
+
+async def compact(session: Session, focus: str) -> str | None:
+    everything = len(session.history.messages)
+    why = Compacting(session, "manual", focus)
+    if await replace_with_summary(session, session.window or ASSUMED_WINDOW, everything, why):
+        return None
+    return "The conversation is too short for a summary to free any room."
+
+
+async def drop(session: Session, _args: str) -> str:
+    history = session.history
+    if not _sizes(session)["attachments"] and not any(isinstance(m, ToolResult) and m.images for m in history.messages):
+        return "There are no attachments in the context."
+    before, end = history.estimate, session.log.head + 1
+    history.compact(replace(history.compaction, drop_before=end, images_before=end))
+    return f"Dropped the attachments, about {before - history.estimate:,} tokens. The log still has them."
+
+
+async def context(session: Session, args: str) -> Output:
+    match words(args):
+        case ["explain", *path]:
+            return await session.registry.require_command("rules").run(session, shlex.join(path))
+        case [_, *_]:
+            raise UsageError("usage: context [explain PATH]")
+    prefix = session.history.prefix or await build_prefix(session)
+    sizes = {"system prompt": text_tokens(prefix.system), "tools": prefix_tokens("", prefix.tools), **_sizes(session)}
+    used, window = session.history.tokens if session.history.prefix else sum(sizes.values()), session.window
+    sizes = {name: round(size * used / sum(sizes.values())) for name, size in sizes.items() if size}
+    whole = window or used
+    rows = [
+        [name, f"{size:,}", f"{size / whole:.0%}", "█" * round(BAR_CELLS * size / whole)]
+        for name, size in sizes.items()
+    ]
+    title = f"About {used:,} tokens of " + (
+        f"{window:,} ({used / window:.0%})" if window else "a window of unknown size"
+    )
+    return Shown(Table(["part", "tokens", "share", ""], rows, title), {"used": used, "window": window, "parts": sizes})
+
+
+def _sizes(session: Session) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for seq, message in zip(session.history.seqs, session.history.messages, strict=True):
+        match message:
+            case User(source="tenon"):
+                sizes["notes from Tenon" if seq else "summary"] += tokens_of(message)
+            case User(parts):
+                for part in parts:
+                    sizes["your messages" if isinstance(part, Text) else "attachments"] += tokens_of(User([part]))
+            case Assistant():
+                sizes["replies and calls"] += tokens_of(message)
+            case ToolResult():
+                sizes["tool output"] += tokens_of(message)
+    return sizes

@@ -1,0 +1,112 @@
+"""`/usage`, `/budget` and `/stats`."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+
+import msgspec
+
+from tenon.core.details import Plain, Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.model import Usage
+from tenon.core.records import Spend
+from tenon.core.text import plural
+from tenon.runtime.commands import Parser
+from tenon.runtime.meter import dollars, unknown_price
+from tenon.runtime.session import Session
+from tenon.store.spending import Grouping, Total, totals
+
+MAX_DAYS = 3660
+SPARK_CELLS = 60
+
+
+async def usage(session: Session, _args: str) -> Shown:
+    spends = [logged.entry for logged in session.log.read(Spend, every_branch=True)]
+    total = Usage.total([spend.usage for spend in spends])
+    seconds = sum(spend.seconds for spend in spends)
+    data = {"requests": len(spends), "seconds": round(seconds, 3), **msgspec.to_builtins(total)}
+    if not spends:
+        return Shown(Plain("This conversation has made no request yet."), data)
+    known = sum(spend.usage.cost_usd or 0 for spend in spends)
+    rows = [
+        ["requests", f"{len(spends):,}, to {', '.join(dict.fromkeys(spend.model for spend in spends))}"],
+        ["fresh input", f"{total.input:,}"],
+        ["cache read", f"{total.cache_read:,} ({total.cache_read / max(total.prompt, 1):.0%} of all input)"],
+        ["cache write", f"{total.cache_write:,}"],
+        ["output", f"{total.output:,}"],
+        ["cost", _cost(total.cost_usd, known)],
+        ["model time", f"{seconds:,.1f} s"],
+        ["per request", sparkline([spend.usage.prompt + spend.usage.output for spend in spends])],
+    ]
+    if estimated := sum(spend.estimated for spend in spends):
+        rows.append(["estimated", f"{plural(estimated, 'request')}, for which the service reported no usage"])
+    if session.settings.budget is not None:
+        rows.append(["budget", _standing(session)])
+    return Shown(Table(["", ""], rows), data)
+
+
+async def budget(session: Session, args: str) -> str:
+    if args.lower() in ("off", "none"):
+        session.config.set("budget", None)
+    elif args:
+        if session.model_name and not session.listing(session.model).tiers:
+            raise UsageError(unknown_price(session.model.info))
+        session.config.set("budget", args.removeprefix("$"))
+    return _standing(session)
+
+
+def _standing(session: Session) -> str:
+    meter, limit = session.host.meter, session.settings.budget
+    spent = _cost(meter.usage.cost_usd, meter.spent) if meter.usage.prompt else dollars(0)
+    return f"Spent since Tenon started: {spent}, " + (
+        f"of a budget of {dollars(limit)}." if limit else "with no budget."
+    )
+
+
+async def stats(session: Session, args: str) -> Shown:
+    parser = Parser("stats")
+    parser.add_argument("--days", type=int, default=30)
+    if not 1 <= (days := parser.read(args).days) <= MAX_DAYS:
+        raise UsageError(f"--days takes a number from 1 to {MAX_DAYS}")
+    first = date.today() - timedelta(days - 1)
+    groupings: tuple[Grouping, ...] = ("day", "model", "project")
+    groups = {by: totals(session.db, by, datetime.combine(first, time()).timestamp()) for by in groupings}
+    data = {"days": days, **{f"by_{by}": msgspec.to_builtins(rows) for by, rows in groups.items()}}
+    if not groups["day"]:
+        return Shown(Plain(f"No requests in the last {plural(days, 'day')}."), data)
+    by_day = {total.key: total for total in groups["day"]}
+    calendar = [by_day.get(str(first + timedelta(n))) for n in range(days)]
+    title = (
+        f"Last {plural(days, 'day')}\n"
+        f"tokens {sparkline([_prompt(t) + t.output if t else 0 for t in calendar])}\n"
+        f"cost   {sparkline([t.known_cost_usd if t else 0 for t in calendar])}"
+    )
+    rows = [
+        [
+            "" if n else by,
+            t.key,
+            f"{t.requests:,}",
+            f"{_prompt(t):,}",
+            f"{t.output:,}",
+            _cost(t.cost_usd, t.known_cost_usd),
+        ]
+        for by, group in groups.items()
+        for n, t in enumerate(group)
+    ]
+    return Shown(Table(["by", "", "requests", "input", "output", "cost"], rows, title), data)
+
+
+def sparkline(values: Sequence[float]) -> str:
+    """One cell for each value, or for each run of values if there are too many."""
+    step = -(-len(values) // SPARK_CELLS)
+    runs = [values[start : start + step] for start in range(0, len(values), step)]
+    cells = [sum(run) / len(run) for run in runs]
+    return "".join("▁▂▃▄▅▆▇█"[round(7 * cell / max(cells))] if cell else "·" for cell in cells)
+
+
+def _prompt(total: Total) -> int:
+    return total.input + total.cache_read + total.cache_write
+
+
+def _cost(cost: float | None, known: float) -> str:
+    return f"over {dollars(known)} (some prices are unknown)" if cost is None and known else dollars(cost)
