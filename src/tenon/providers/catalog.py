@@ -7,7 +7,8 @@ from pathlib import Path
 from tenon.core.errors import UsageError
 from tenon.core.model import Model
 from tenon.providers.credentials import find_key
-from tenon.providers.endpoint import Endpoint, resolve
+from tenon.providers.dialect import too_small_for_tools, with_dialect
+from tenon.providers.endpoint import Endpoint, configured, expand, resolve
 from tenon.providers.formats.wire import WireModel
 from tenon.providers.presets import PRESETS
 from tenon.providers.repair import Repairing
@@ -16,9 +17,19 @@ from tenon.providers.settings import ModelSettings
 
 
 def open_model(name: str, settings: ModelSettings, home: Path) -> Model:
+    if is_embedded(name, settings):
+        from tenon.providers.local import open_local
+
+        return with_dialect(open_local(expand(name, settings), settings, home), fixed=True)
     endpoint = resolve(name, settings, home)
     wire = open_wire(endpoint)
-    return Repairing(Retrying(wire), wire.origin)
+    wire.info.dialect = endpoint.config.dialect or ("text" if too_small_for_tools(endpoint.id) else "native")
+    return with_dialect(Repairing(Retrying(wire), wire.origin), fixed=endpoint.config.dialect is not None)
+
+
+def is_embedded(name: str, settings: ModelSettings) -> bool:
+    name = expand(name, settings)
+    return name.partition("/")[0] == "local" and not configured(name, settings).base_url
 
 
 def open_wire(endpoint: Endpoint) -> WireModel:
@@ -53,6 +64,6 @@ def connected(settings: ModelSettings, home: Path) -> list[str]:
 
 def _usable(name: str, settings: ModelSettings, home: Path) -> bool:
     try:
-        return not resolve(name, settings, home).lacks_key
+        return is_embedded(name, settings) or not resolve(name, settings, home).lacks_key
     except UsageError:
         return False

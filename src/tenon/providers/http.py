@@ -15,7 +15,7 @@ MAX_BODY_BYTES = 32 * 2**20
 
 
 class NetworkError(Exception):
-    """No usable answer came. `connected` is False if the server was never reached; waiting cannot fix a `lasting` one."""
+    """No usable answer came. If not `connected`, the server was never reached. Waiting cannot fix a `lasting` one."""
 
     def __init__(self, message: str, *, connected: bool = True, lasting: bool = False) -> None:
         super().__init__(message)
