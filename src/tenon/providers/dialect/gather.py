@@ -1,0 +1,108 @@
+"""The reads and searches that a capable model would make for itself. They cost no request to the model."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from tenon.core.messages import ToolCall
+from tenon.providers.dialect import task
+from tenon.providers.dialect.syntax import lines_of
+from tenon.providers.dialect.turn import Turn
+
+MAX_FILES = 12
+MAX_FILE_CHARS = 200_000
+MAX_SEARCHES = 8
+MAX_NAMES = 40
+MAX_UNNAMED_TESTS = 3
+
+_TESTS = "{test_*,*_test.*,*.test.*,*.spec.*,*Test.*,test.*,tests.*}"
+_DECLARES = r"^\s*(export |pub |async )*(def|function|fn|func( \(.*?\))?|class|const|(\w[\w<>\[\],]*[ *]+)*?(void|int|long|double|float|bool|boolean|char|size_t|static))[ *]+"  # noqa: E501
+_COMMON = re.compile(
+    r"assert\w*|expect|test\w*|Test\w+|describe|it|main|print\w*|require|if|for|while|switch|return|len|range|str|int"
+    r"|float|list|dict|set|tuple|sorted|sum|min|max|abs|round|isinstance|function|equal|\w+Equal|to[A-Z]\w+|sizeof"
+)
+
+
+def next_calls(turn: Turn) -> list[ToolCall]:
+    """What to look at next, or nothing once the model can be asked."""
+    for call in _wanted(turn):
+        if call:
+            return call
+    return []
+
+
+def _wanted(turn: Turn) -> Iterator[list[ToolCall]]:
+    """Each step may rely on those before it being done."""
+    yield [ToolCall("", "read", {"path": path}) for path in sorted(turn.stale)]
+    yield [
+        ToolCall("", "read", {"path": path, "offset": len(lines_of(turn.files[path])) + 1})
+        for path in sorted(turn.partial)
+        if turn.files[path].endswith("\n") and len(turn.files[path]) < MAX_FILE_CHARS
+    ]
+    yield from _files(turn, turn.mentions)
+    yield _reads(turn, (path for path in _unlisted(turn) if "/" in path and not turn.wants_change))
+    names = task.names_in(turn.task)
+    if not turn.wants_change:
+        yield from _definitions(
+            turn, [] if turn.files else [name for name in names if not name.isalpha() or f"`{name}" in turn.task]
+        )
+        return
+    yield from _files(turn, task.paths_in(turn.verify))
+    yield from _files(turn, task.paths_in(turn.failure))
+    if all(map(task.is_test, turn.named_files)) and not new_files(turn):
+        yield from _definitions(turn, names)
+    if not turn.files and not turn.verify and task.about_tests(turn.task) and task.about_failure(turn.task):
+        yield _search(turn, "glob", _TESTS)
+        yield _reads(turn, list(filter(task.is_code, turn.searches.get(_TESTS, [])))[:MAX_UNNAMED_TESTS])
+    if turn.failure or all(map(task.is_test, turn.files)):
+        for tests in (True, False):  # What the tests call, then what that calls.
+            texts = [turn.versions[path][0] for path in turn.files if task.is_test(path) == tests]
+            yield from _definitions(turn, re.findall(r"\b([A-Za-z_]\w+)\(", "\n".join(texts)))
+
+
+def new_files(turn: Turn) -> list[str]:
+    """The files that the task names and the project lacks."""
+    return [path for path in _unlisted(turn) if turn.may_edit(path) and not re.fullmatch(r"[A-Z]\w+\.js", path)]
+
+
+def _unlisted(turn: Turn) -> list[str]:
+    known = [*turn.files, *(path for paths in turn.searches.values() for path in paths)]
+    return [m for m in turn.mentions if not m.startswith("/") and not any(task.same_file(m, path) for path in known)]
+
+
+def _files(turn: Turn, mentions: list[str]) -> Iterator[list[ToolCall]]:
+    """Find each mention by its last part, since it may be a bare name or an absolute path."""
+    unknown = [m for m in mentions if not any(task.same_file(m, path) for path in turn.files)]
+    searched = {name for key in turn.searches for name in key.strip("{}").split(",")}
+    if names := sorted({PurePosixPath(mention).name for mention in unknown} - searched)[:MAX_NAMES]:
+        yield _search(turn, "glob", names[0] if len(names) == 1 else f"{{{','.join(names)}}}")
+    listed = list(dict.fromkeys(path for paths in turn.searches.values() for path in paths))
+    for_each = ([path for path in listed if task.same_file(mention, path)] for mention in unknown)
+    nearest = (
+        max(paths, key=len) if mention.startswith("/") else min(paths, key=len)
+        for mention, paths in zip(unknown, for_each, strict=True)
+        if paths
+    )
+    yield _reads(turn, nearest)
+
+
+def _definitions(turn: Turn, names: Iterable[str]) -> Iterator[list[ToolCall]]:
+    defined = {definition.name for path in turn.files for definition in turn.outline(path).definitions}
+    searched = {
+        name for key in turn.searches if key.startswith(_DECLARES) for name in re.findall(r"\w+", key[len(_DECLARES) :])
+    }
+    missing = [name for name in dict.fromkeys(names) if name not in defined | searched and not _COMMON.fullmatch(name)]
+    if missing:
+        yield _search(turn, "pattern", rf"{_DECLARES}({'|'.join(missing[:MAX_NAMES])})\s*[(<:={{]")
+    hits = (path for key, paths in turn.searches.items() if key.startswith(_DECLARES) for path in paths)
+    yield _reads(turn, (path for path in hits if task.is_code(path) and not task.is_test(path)))
+
+
+def _search(turn: Turn, by: str, value: str) -> list[ToolCall]:
+    return [] if value in turn.searches or len(turn.searches) >= MAX_SEARCHES else [ToolCall("", "search", {by: value})]
+
+
+def _reads(turn: Turn, paths: Iterable[str]) -> list[ToolCall]:
+    unread = [path for path in dict.fromkeys(paths) if path not in turn.files and path not in turn.unreadable]
+    room = max(0, MAX_FILES - len(turn.files) - len(turn.unreadable))
+    return [ToolCall("", "read", {"path": path}) for path in unread[:room]]

@@ -1,0 +1,223 @@
+"""Puts the code of an answer into a file.
+
+A small model's fence is rarely the file: it leaves out imports and neighbours, and adds a demonstration. So its
+definitions replace those of the same name, what they need comes with them, and the rest is dropped.
+"""
+
+import re
+import sys
+import textwrap
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from tenon.providers.dialect.syntax import Definition, Outline, language_of, lines_of, outline, words
+
+SHORT_FILE_LINES = 10
+"""A longer file is never replaced whole by less than half as much, unless the task is to remove something."""
+
+_ELISION = re.compile(
+    r"^\W*(\.\.\.|…) *(rest|existing|other|same)|^\W*(rest of|existing code|remains? (the )?same)", re.I | re.M
+)
+_DEMONSTRATION = re.compile(r"main|Main|tests?|[Tt]est[_A-Z]\w*|(example|demo)\w*")
+_IMPORT_WORDS = {"import", "from", "as", "use", "const", "let", "var", "require", "static", "java", "std"}
+
+
+class Unusable(Exception):
+    """Why an answer cannot go into the file."""
+
+
+class _Splice(NamedTuple):
+    first: int
+    end: int
+    text: str
+
+
+def merge(
+    path: str, old: str, code: str, *, whole: bool, unseen: Collection[str] = (), removable: Collection[str] = ()
+) -> str:
+    """The file's new text. `whole` says that the model saw all of it and may have sent all of it back.
+
+    `unseen` are the keys of functions that it was not shown, and `removable` the names that the task may remove.
+    """
+    language = language_of(path)
+    before, code = outline(old, language), textwrap.dedent(code).strip("\n") + "\n"
+    answer = outline(code, language)
+    if answer.broken and not outline(wrapped := f"class _ {{\n{code}}}\n", language).broken:
+        code, answer, whole = wrapped, outline(wrapped, language), False  # Methods without their class.
+    if answer.broken and not before.broken:
+        raise Unusable("its code has a syntax error")
+    if not old.strip():
+        return code
+    if whole and _is_whole_file(before, answer, removable):
+        size = old.count("\n")
+        if _ELISION.search(code) and not _ELISION.search(old):
+            raise Unusable("its code leaves part of the file out")
+        if size > SHORT_FILE_LINES and code.count("\n") < size / 2 and not removable and not answer.functions:
+            raise Unusable("its code is only a part of the file, and does not say which")
+        return code
+    if all(_counterpart(function, answer) for function in before.functions):
+        unseen = ()
+    splices = list(_definitions(before, answer, unseen, old))
+    if not splices:
+        raise Unusable("its code defines nothing that belongs in the file")
+    taken = "".join(splice.text for splice in splices)
+    if imports := "".join(f"{line}\n" for line in _imports(path, before, answer, taken, old)):
+        gap = "" if before.imports else "\n" * (1 + (language == "python"))
+        splices.insert(0, _Splice(before.imports_end, before.imports_end, imports + gap))
+    new = _spliced(old, splices)
+    if outline(new, language).broken and not before.broken:
+        raise Unusable("its code does not fit into the file")
+    return new
+
+
+def restore(text: str, current: Definition, original: Definition) -> str:
+    return _spliced(text, [_Splice(current.first, current.end, original.text)])
+
+
+def _spliced(text: str, splices: list[_Splice]) -> str:
+    lines, pieces, at = lines_of(text if text.endswith("\n") else f"{text}\n"), [], 0
+    for splice in sorted(splices, key=lambda splice: splice[:2]):
+        if splice.first >= at:
+            pieces += [*lines[at : splice.first], splice.text]
+            at = splice.end
+    return "".join([*pieces, *lines[at:]])
+
+
+def _is_whole_file(before: Outline, answer: Outline, removable: Collection[str]) -> bool:
+    """Whether to take the answer as it stands, because definitions alone could not carry the change."""
+    missing = {old.name for old in before.definitions if not _counterpart(old, answer)}
+    if any(name not in removable for name in missing):
+        return not before.functions and answer.statements
+    if missing or not before.definitions:
+        return True
+    kept_imports = bool(answer.imports) or not before.imports
+    return before.broken or (before.statements and answer.statements and kept_imports)
+
+
+def _counterpart(definition: Definition, other: Outline) -> Definition | None:
+    """The definition in `other` that stands for this one: by class and name, else by name alone."""
+    named = [d for d in other.definitions if d.name == definition.name and d.kind == definition.kind]
+    owned = [d for d in named if d.owner == definition.owner]
+    if len(owned) > 1:  # Overloads, or a property and its setter.
+        return max(
+            owned, key=lambda d: (words(d.head) == words(definition.head), -abs(len(d.head) - len(definition.head)))
+        )
+    known_owner = any(d.name == definition.owner for d in other.definitions)
+    return owned[0] if owned else named[0] if len(named) == 1 and not known_owner else None
+
+
+def _definitions(before: Outline, answer: Outline, unseen: Collection[str], old: str) -> Iterator[_Splice]:
+    pairs = [(new, _counterpart(new, before)) for new in answer.definitions]
+    matched = [(new, known) for new, known in pairs if known and known.kind == "function"]
+    last_function = max((new.first for new in answer.functions if not _DEMONSTRATION.fullmatch(new.name)), default=None)
+    added: set[str] = set()
+    for new, known in reversed(pairs):  # Of two versions in one answer, the later is the model's last word.
+        if known and known.key not in added and known.kind != "container":
+            after_code = new.kind == "value" and last_function is not None and new.first > last_function
+            if known.key not in unseen and not _DEMONSTRATION.fullmatch(known.owner.removeprefix("Main")):
+                if not after_code or new.name.isupper() or "exports" in new.name:
+                    added.add(known.key)
+                    yield _Splice(known.first, known.end, _replacement(known, new, answer))
+    for new, known in pairs:
+        if known or new.owner in added or _DEMONSTRATION.fullmatch(new.name):
+            continue
+        if new.kind == "container" and (new.name == "_" or any(member.owner == new.name for member, _ in matched)):
+            continue
+        if (
+            new.kind == "value"
+            and last_function is not None
+            and new.first > last_function
+            and not new.name[0].isupper()
+        ):
+            continue
+        if new.owner and _DEMONSTRATION.fullmatch(new.owner) and not matched:
+            continue
+        added.add(new.name)
+        yield _addition(new, answer, before, [known for _, known in matched], old)
+
+
+def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
+    """`new` in the place of `known`, which keeps the decorators, modifiers, types and docstring that were left out."""
+    if _ELISION.search(new.body) or (new.stub and not known.stub):
+        return known.text
+    text = _reindented(new, answer, _margin(known.head), _step(known))
+    if known.kind != "function":
+        return text
+    head_lines = new.head.count("\n")
+    cut = sum(map(len, lines_of(text)[:head_lines])) + len(new.head.rpartition("\n")[2].lstrip())
+    cut += len(_margin(lines_of(text)[head_lines]))
+    head, rest = text[:cut], text[cut:]
+    remaining = iter(re.findall(r"\w+|\S", known.head))
+    if all(token in remaining for token in re.findall(r"\w+|\S", head)) and head.count(",") == _commas(
+        known.head, head
+    ):
+        head = known.head
+    elif not head.lstrip().startswith("@"):
+        head = "".join(re.findall(r"^[ \t]*@.*\n", known.head, re.M)) + head
+    keep_doc = known.doc and not new.doc and rest.startswith("\n")
+    return head + (known.doc if keep_doc else "") + rest
+
+
+def _commas(head: str, like: str) -> int:
+    """The commas of `head` that part its parameters, or all of them if `like` has types too."""
+    signature = re.sub(r"^[ \t]*@.*\n", "", head, flags=re.M)
+    return (signature if "[" in like else re.sub(r"\[[^()]*?\]+", "", signature)).count(",")
+
+
+def _addition(new: Definition, answer: Outline, before: Outline, replaced: list[Definition], old: str) -> _Splice:
+    """A member goes after its class's last one, a helper or constant before its user, and the rest after all."""
+    owner = next((known.owner for known in replaced if known.owner), "") if new.owner or "(self" in new.head else ""
+    members = [d for d in before.definitions if d.owner and d.owner in (new.owner, owner)]
+    top_level = [d for d in before.definitions if not _margin(d.head) and "exports" not in d.name]
+    comment = textwrap.dedent(new.comment)
+    step = next(filter(None, map(_step, before.functions)), "")
+    if members:
+        margin = _margin(members[-1].head)
+        text = textwrap.indent(comment, margin) + _reindented(new, answer, margin, step)
+        return _Splice(members[-1].end, members[-1].end, f"\n{text}")
+    gap = "\n\n" if new.head.rstrip().endswith(":") or any(d.head.endswith(":") for d in top_level) else "\n"
+    text = comment + _reindented(new, answer, "", step)
+    users = [d for d in top_level if any(d.first <= known.first < d.end for known in replaced)]
+    if users or (new.kind == "value" and top_level):
+        at = (users or top_level)[0].top
+        return _Splice(at, at, text + gap)
+    functions = [d for d in top_level if d.kind != "value" and not _DEMONSTRATION.fullmatch(d.name)]
+    at = functions[-1].end if functions else len(lines_of(old))
+    return _Splice(at, at, gap + text)
+
+
+def _margin(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def _step(definition: Definition) -> str:
+    """One level of indentation inside the definition, if it shows any."""
+    inside = [line for line in (definition.doc + definition.body).split("\n")[1:] if line.strip()]
+    return _margin(inside[0]).removeprefix(_margin(definition.head)) if inside else ""
+
+
+def _reindented(new: Definition, answer: Outline, margin: str, step: str) -> str:
+    own_margin, own_step, lines = _margin(new.head), _step(new), []
+    for row, line in enumerate(lines_of(new.text), new.first):
+        if row not in answer.literal_rows and line.strip():
+            indent = _margin(line).removeprefix(own_margin)
+            line = margin + (indent.replace(own_step, step) if own_step and step else indent) + line.lstrip(" \t")
+        lines.append(line)
+    return "".join(lines)
+
+
+def _imports(path: str, before: Outline, answer: Outline, taken: str, old: str) -> Iterator[str]:
+    """The answer's imports that the code taken from it needs, and Python's own modules that it forgot."""
+    used, present = set(words(taken)), set(words("\n".join(before.imports)))
+    defined = {definition.name for definition in before.definitions}
+    for line in answer.imports:
+        names = set(words(line)) - _IMPORT_WORDS
+        needed = names & used - present or ("*" in line or line.startswith("#"))
+        if needed and line not in before.imports and not names & defined and PurePosixPath(path).stem not in names:
+            present |= names
+            yield line
+    if language_of(path) == "python":
+        for name in sorted(set(re.findall(r"(?<![\w.])(\w+)\.\w+\(", taken)) & sys.stdlib_module_names - present):
+            if not re.search(rf"(?<![\w.]){name} *[=,:)]|\b(for|as) {name}\b", old + taken):
+                yield f"import {name}"

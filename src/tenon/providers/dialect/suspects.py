@@ -1,0 +1,183 @@
+"""Which functions to work on: a small model does well with one function, and badly with a file."""
+
+import re
+import textwrap
+from typing import NamedTuple
+
+from tenon.core.text import one_line
+from tenon.providers.dialect import task
+from tenon.providers.dialect.syntax import Definition, lines_of, words
+from tenon.providers.dialect.turn import Turn
+
+MAX_STUBS = 8
+MAX_FAULTS = 3
+MAX_CHAIN = 3
+MAX_EXAMPLES = 5
+MAX_ERROR_LINES = 4
+MAX_LINE_CHARS = 200
+
+_PLACE = re.compile(r"([\w./-]+\.\w+)(?:\", line |:)(\d+)")
+_PASSED = re.compile(r"^.*(\.\.\. ok|PASSED|--- PASS|✔|✓).*$|^\s*ok .*$", re.M)
+_CHECKS = re.compile(r"assert|expect|\bcheck|\bwant\b|[=!]=", re.I)
+_ERROR = re.compile(
+    r"^E  |Error\b|Exception\b|\berror\b|panicked|\b(expected|actual|got|want|left|right)\b|!==?|Assertion", re.I
+)
+
+
+class Target(NamedTuple):
+    path: str
+    definition: Definition
+
+    @property
+    def id(self) -> tuple[str, str]:
+        return self.path, self.definition.key
+
+
+class Fault(NamedTuple):
+    """Something to put right, in one of `chain`, the likeliest first."""
+
+    chain: list[Target]
+    check: str = ""
+    """The code of the test that failed."""
+    error: str = ""
+
+
+def functions(turn: Turn) -> list[Target]:
+    """All that may be edited."""
+    paths = [path for path in turn.files if not task.is_test(path)]
+    found = (Target(path, function) for path in paths for function in turn.outline(path).functions)
+    return [target for target in found if target.definition.owner != "tests"]
+
+
+def named(turn: Turn) -> list[Target]:
+    """The functions that the task names: those written like code, else any whose name is one of its words."""
+    everything = functions(turn)
+    for names in (set(task.names_in(turn.task)), task.words_in(turn.task)):
+        if found := [target for target in everything if target.definition.name in names]:
+            return found
+    return []
+
+
+def stubs(turn: Turn) -> list[Fault]:
+    """The empty functions that the task is about, and those that they stand on first."""
+    if task.removable(turn.task) or task.asks_for_tests(turn.task):
+        return []
+    chosen = [target for target in named(turn) if target.definition.stub]
+    asks = re.search(r"\b(implement|complete|finish|fill)\b", turn.task, re.I) or task.about_tests(turn.task)
+    was_named = any(
+        d.stub and d.name in task.words_in(turn.task) for p in turn.files for d in turn.original(p).functions
+    )
+    if not chosen and asks and not was_named and not named(turn):
+        chosen = [target for target in functions(turn) if target.definition.stub]
+    return [Fault([target]) for target in chosen[:MAX_STUBS]]
+
+
+def faults(turn: Turn) -> list[Fault]:
+    """One for each failing test that leads to a function of its own."""
+    everything, output = functions(turn), _PASSED.sub("", turn.failure)
+    places = [
+        (path, int(match[2]) - 1, match.end())
+        for match in _PLACE.finditer(output)
+        for path in turn.files
+        if task.same_file(match[1].removeprefix("./").removeprefix("//"), path)
+    ]
+    frames = [
+        t
+        for path, row, _ in places
+        for t in everything
+        if t.path == path and t.definition.first <= row < t.definition.end
+    ]
+    frames = frames[::-1] if "Traceback" in output else frames
+    found: list[Fault] = []
+    for path, row, at in places:
+        check = _test_code(turn, path, row, everything) if task.is_test(path) else ""
+        if chain := _chain(turn, check, frames, everything):
+            error = errors(output[at:]) if "Traceback" in output else errors(output)
+            found.append(Fault(chain, check, error or errors(output)))
+    if not found:
+        chain = _distinct([*frames, *_chain(turn, output, frames, everything), *named(turn), *_tried(turn, everything)])
+        checks = [_statement(turn.files[path], row) for path, row, _ in places if task.is_test(path)]
+        return [Fault(chain[:MAX_CHAIN], "".join(checks[-1:]), errors(output))] if chain else []
+    heads = {fault.chain[0].id: fault for fault in reversed(found)}
+    own = [f for f in reversed(heads.values()) if not any(target.id in heads for target in f.chain[1:])]
+    return (own or found[:1])[:MAX_FAULTS]
+
+
+def errors(output: str) -> str:
+    """The few lines of a check's output that say what went wrong."""
+    lines = [line for line in output.partition("\n=====")[0].split("\n") if line.strip()]
+    telling = [
+        line for line in lines if _ERROR.search(line) and not re.match(r"\s*(at |File |self\.|assert|throw )", line)
+    ]
+    return "\n".join(one_line(line, MAX_LINE_CHARS) for line in list(dict.fromkeys(telling))[:MAX_ERROR_LINES])
+
+
+def examples(turn: Turn, name: str) -> list[str]:
+    """Lines of the tests that check a call of `name`."""
+    texts = [text for path, text in turn.files.items() if task.is_test(path)]
+    calls = (
+        _statement(text, row)
+        for text in texts
+        for row, line in enumerate(lines_of(text))
+        if f"{name}(" in line and name in words(line) and _CHECKS.search(line)
+    )
+    return [call for call in dict.fromkeys(calls) if len(call) <= MAX_LINE_CHARS][:MAX_EXAMPLES]
+
+
+def _statement(text: str, row: int) -> str:
+    """The line at `row`, and those that it takes to close its brackets."""
+    taken = ""
+    for line in lines_of(text)[row : row + MAX_EXAMPLES]:
+        taken += line
+        if taken.count("(") <= taken.count(")"):
+            break
+    return textwrap.dedent(taken).strip()
+
+
+def _test_code(turn: Turn, path: str, row: int, everything: list[Target]) -> str:
+    """The failing statement, with the lines that set it up unless it stands alone."""
+    lines, statement = lines_of(turn.files[path]), _statement(turn.files[path], row)
+    if row >= len(lines):
+        return ""
+    margin, first = re.match(r"[ \t]*", lines[row]), row
+    while margin and margin[0] and first > max(0, row - 2 * MAX_EXAMPLES) and lines[first - 1].startswith(margin[0]):
+        first -= 1
+    setup = [line.strip() for line in lines[first:row] if not _CHECKS.search(line)]
+    if not _CHECKS.search(statement) and not any(t.definition.name + "(" in statement for t in everything):
+        return ""
+    return "\n".join([*setup, statement])
+
+
+def _chain(turn: Turn, code: str, frames: list[Target], everything: list[Target]) -> list[Target]:
+    """The functions that `code` calls and those that they call, stubs and those in the traceback first."""
+
+    def called(text: str) -> list[Target]:
+        names = re.findall(r"(\w+)\(", text)[::-1]
+        return [target for name in names for target in everything if target.definition.name == name]
+
+    direct = called(code)
+    near = [callee for target in direct for callee in called(first_version(turn, target).body)]
+    chain = _distinct([*direct, *near, *(far for target in near for far in called(target.definition.body))])
+    in_frames, asked = [target.id for target in frames], {target.id for target in named(turn)}
+    chain.sort(
+        key=lambda t: (
+            not first_version(turn, t).stub,
+            t.id not in asked,
+            t.path not in turn.named_files,
+            in_frames.index(t.id) if t.id in in_frames else len(in_frames),
+        )
+    )
+    written = [target for target in chain if first_version(turn, target).stub]
+    return (written or chain)[:MAX_CHAIN]  # Code that was there before is not blamed for code that was missing.
+
+
+def first_version(turn: Turn, target: Target) -> Definition:
+    return turn.original(target.path).find(target.definition.key) or target.definition
+
+
+def _tried(turn: Turn, everything: list[Target]) -> list[Target]:
+    return [target for target in everything if any(entry[:2] == target.id for entry in turn.tries)]
+
+
+def _distinct(targets: list[Target]) -> list[Target]:
+    return list({target.id: target for target in targets}.values())
