@@ -90,6 +90,10 @@ class Child:
         self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         threading.Thread(target=self._reap, name="reap", daemon=True).start()
 
+    @property
+    def signalled(self) -> bool:
+        return (self._process.returncode or 0) < 0
+
     async def wait(self, timeout: float | None) -> int | None:
         """The exit status as a shell gives it (128 + N for signal N), or None if the child still runs."""
         await asyncio.wait([self.exited], timeout=timeout)

@@ -1,0 +1,117 @@
+"""One shell command, from its start to the end of the last process that it left behind."""
+
+import errno
+import fcntl
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tenon.core.errors import ToolError
+from tenon.workspace.child import Child, Pipe
+from tenon.workspace.output import Live, Output
+from tenon.workspace.process import readable, why_not_started
+from tenon.workspace.steps import Traced, read_trace
+from tenon.workspace.variables import State, read_state
+
+if TYPE_CHECKING:
+    from tenon.workspace.sandbox import Sandbox
+
+TRACE = Path(__file__).with_name("trace.bash")
+MAX_TRACED_COMMANDS = 5000
+MAX_REPORT_BYTES = 4 * 1024**2
+_PRIVATE_DESCRIPTORS = 150  # above those that scripts use, and below macOS's limit of 256
+
+
+class Running:
+    def __init__(
+        self,
+        bash: str,
+        command: str,
+        cwd: Path,
+        env: Mapping[str, str],
+        output: Output,
+        sandbox: "Sandbox | None",
+        on_output: Callable[[str], None] | None = None,
+    ) -> None:
+        self.command = command
+        self.output = output
+        self.sandbox = sandbox
+        self.started = time.monotonic()
+        self._live = Live(on_output) if on_output else None
+        self._trace = bytearray()
+        self._state = bytearray()
+        self._printed = Pipe(self._on_output)
+        self._reports = [_private(Pipe(self._on_trace)), _private(Pipe(self._on_state))]
+        env = {
+            **env,
+            "PWD": str(cwd),
+            "BASH_ENV": "$__tenon_file",
+            "__tenon_file": str(TRACE),
+            "__tenon_env": env.get("BASH_ENV", ""),
+            "__tenon_steps": str(self._reports[0].fd),
+            "__tenon_state": str(self._reports[1].fd),
+            "__tenon_budget": str(MAX_TRACED_COMMANDS),
+        }
+        argv = [bash, "--norc", "-c", "--", command, "bash"]
+        try:
+            with ExitStack() as stack:
+                inherit = []
+                if sandbox:
+                    argv, env, inherit = sandbox.wrap(argv, cwd, env, lambda data: stack.enter_context(readable(data)))
+                pipe = self._printed
+                self.child = Child(argv, cwd=cwd, env=env, stdout=pipe, stderr=pipe, extra=self._reports, inherit=inherit)
+        except (OSError, ValueError) as error:
+            if isinstance(error, OSError) and error.errno == errno.E2BIG:
+                raise ToolError("The command is too long for the system. Write it to a file and run that.") from None
+            raise ToolError(f"The command could not start: {why_not_started(error, argv[0])}.") from None
+
+    def traced(self, *, finished: bool) -> Traced:
+        for pipe in self._reports:
+            pipe.catch_up()
+        traced = read_trace(bytes(self._trace[:MAX_REPORT_BYTES]), self.command, finished=finished)
+        return traced if len(self._trace) <= MAX_REPORT_BYTES else Traced(traced.steps, traced.hidden, False)
+
+    def state(self) -> State | None:
+        return read_state(bytes(self._state))
+
+    def hide(self) -> None:
+        """Show what is still waiting, and nothing after it."""
+        if self._live:
+            self._live.flush()
+            self._live = None
+
+    def unread(self, limit: int) -> str:
+        self._printed.catch_up()
+        return self.output.take(limit)
+
+    def release(self) -> None:
+        self.child.release()
+        self.output.close()
+
+    async def end(self) -> None:
+        try:
+            await self.child.end()
+        finally:
+            self.release()
+
+    def _on_output(self, chunk: bytes) -> None:
+        self.output.feed(chunk)
+        if self._live:
+            self._live.feed(chunk)
+
+    def _on_trace(self, chunk: bytes) -> None:
+        if len(self._trace) <= MAX_REPORT_BYTES:
+            self._trace += chunk
+
+    def _on_state(self, chunk: bytes) -> None:
+        self._state += chunk
+        del self._state[:-MAX_REPORT_BYTES]
+
+
+def _private(pipe: Pipe) -> Pipe:
+    low, pipe.fd = pipe.fd, fcntl.fcntl(pipe.fd, fcntl.F_DUPFD_CLOEXEC, _PRIVATE_DESCRIPTORS)
+    os.close(low)
+    return pipe
