@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from tenon.core.text import map_text, well_formed
 
+HIDDEN = "[key hidden]"
 MIN_LENGTH = 12
 """Shorter keys are placeholders such as `ollama`, and hiding those would garble ordinary text."""
 T = TypeVar("T")
@@ -20,7 +21,7 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         for value in self._values:
-            text = text.replace(value, "[key hidden]")
+            text = text.replace(value, HIDDEN)
         return well_formed(text)
 
     def scrub(self, value: T) -> T:
