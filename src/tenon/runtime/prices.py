@@ -90,9 +90,9 @@ def _look_up(provider: str, model_id: str) -> Listing:
     fresh, output = prices.get("input_mtok"), prices.get("output_mtok")
     if fresh is None or output is None:
         return Listing([], model.context_window, expires)
-    columns = [fresh, output, *(prices.get(f"cache_{kind}_mtok") or fresh for kind in ("read", "write"))]
-    starts = sorted({-1, *(tier.start for price in columns for tier in getattr(price, "tiers", ()))})
-    tiers = [Rates(*(_at(price, start) for price in columns), above=start) for start in starts]  # type: ignore[arg-type]
+    read, write = (prices.get(f"cache_{kind}_mtok") or fresh for kind in ("read", "write"))
+    starts = {tier.start for price in (fresh, output, read, write) for tier in getattr(price, "tiers", ())}
+    tiers = [Rates(_at(fresh, s), _at(output, s), _at(read, s), _at(write, s), s) for s in sorted({-1, *starts})]
     return Listing(tiers, model.context_window, expires)
 
 

@@ -33,7 +33,8 @@ def totals(db: Database, by: Grouping, since: float) -> list[Total]:
     )
     cost = "json_extract(body, '$.usage.cost_usd')"
     rows = db.rows(
-        f"SELECT {_KEYS[by]}, count(*), {tokens}, CASE WHEN count({cost}) = count(*) THEN total({cost}) END, total({cost})"
+        f"SELECT {_KEYS[by]}, count(*), {tokens},"
+        f" CASE WHEN count({cost}) = count(*) THEN total({cost}) END, total({cost})"
         " FROM entries JOIN conversations ON conversations.id = conversation"
         " WHERE kind = 'spend' AND time >= ? AND json_valid(body) GROUP BY 1 ORDER BY 1",
         since,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from tenon.core.details import Ran, Todos, as_text
+from tenon.core.details import Ran, as_text
 from tenon.core.errors import ModelError
 from tenon.core.messages import Assistant, Attachment, Message, Text, ToolResult, User
 from tenon.core.model import Request
@@ -19,14 +19,14 @@ INSTRUCTIONS_SHARE, NOTES_SHARE, CHUNK_SHARE = 0.2, 0.1, 0.4
 MAX_NOTES_TOKENS = 4000
 MAX_CHUNKS = 8
 _OPENING = "The start of this conversation was removed to save room. Go on with the latest request."
-_NOTES, _TASKS = "\n\n# Notes on the work so far\n", "\n\n# Task list\n"
+_NOTES = "\n\n# Notes on the work so far\n"
 
 
 async def summarise(session: Session, window: int, cut: int, keep_from: int, focus: str) -> str:
-    """The user's words and the task list are copied by the program. Only the notes are the model's."""
+    """The user's words are copied by the program. Only the notes are the model's."""
     history = session.history
     removed = [message for seq, message in zip(history.seqs[:cut], history.messages, strict=False) if seq]
-    earlier, _, tasks = history.compaction.summary.rpartition(_NOTES)[2].partition(_TASKS)
+    earlier = history.compaction.summary.rpartition(_NOTES)[2]
     room = int(window * CHARACTERS_PER_TOKEN / history.scale)
     limit = min(int(room * NOTES_SHARE), MAX_NOTES_TOKENS * CHARACTERS_PER_TOKEN)
     transcript = "\n\n".join(_lines(removed))
@@ -34,10 +34,8 @@ async def summarise(session: Session, window: int, cut: int, keep_from: int, foc
     if not notes or len(notes) >= len(earlier) + len(transcript):
         session.notify("The model gave no usable summary, so Tenon listed the steps itself.", "warning")
         notes = _notes_by_rule(earlier, removed)
-    lists = [m.detail for m in removed if isinstance(m, ToolResult) and isinstance(m.detail, Todos)]
-    tasks = as_text(lists[-1]) if lists else tasks
     instructions = _instructions(session, keep_from, int(room * INSTRUCTIONS_SHARE))
-    return f"{_OPENING}\n\n{instructions}{_NOTES}{clip(notes, limit)}{tasks and _TASKS}{clip(tasks, limit)}"
+    return f"{_OPENING}\n\n{instructions}{_NOTES}{clip(notes, limit)}"
 
 
 def _instructions(session: Session, keep_from: int, room: int) -> str:

@@ -25,7 +25,7 @@ async def instructions(session: Session) -> str:
         f"Project: {session.root}\n"
         f"System: {system.sysname} {system.machine}, bash, {time.strftime('%Y-%m-%d')}\n"
         f"Git: {await _git_state(session.root)}"
-    )
+    ) + (f"\nVerify command: {verify}" if (verify := session.settings.verify) else "")
 
 
 async def _git_state(root: Path) -> str:
