@@ -1,0 +1,124 @@
+"""The table of effects and modes, for everything but shell commands."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import Struct
+
+from tenon.policy.places import Places, looks_protected, looks_secret
+from tenon.policy.rulebook import CONVERSATION, Rulebook
+from tenon.policy.rules import Rule, path_rule
+from tenon.policy.ruling import Concern
+from tenon.policy.settings import Mode, PolicySettings
+
+Matcher = Callable[[Rule], bool]
+
+
+class Judge(Struct, frozen=True):
+    """The gate as it stands at one moment. Each method yields what keeps an effect from running unasked."""
+
+    mode: Mode
+    settings: PolicySettings
+    places: Places
+    book: Rulebook
+    confirming: bool
+    """The model is one whose actions need approval: only what the user granted in this conversation counts."""
+
+    def restrictions(self, tool: str, matches: Matcher, subject: str) -> Iterator[Concern]:
+        for rule in filter(matches, self.book.of("deny", tool)):
+            yield Concern(f"the deny rule {rule.text} ({rule.source}) covers {subject}", refuses=True)
+        for rule in filter(matches, self.book.of("ask", tool)):
+            yield Concern(f"the ask rule {rule.text} ({rule.source}) covers {subject}", key=f"{rule.text} {subject}")
+
+    def allows(self, tool: str, matches: Matcher) -> bool:
+        rules: Iterable[Rule] = self.book.of("allow", tool)
+        return any(matches(rule) for rule in rules if not self.confirming or rule.source == CONVERSATION)
+
+    def granted(self, flag: str) -> bool:
+        return self.mode == "yolo" or (not self.confirming and getattr(self.settings, flag[2:].replace("-", "_")))
+
+    def asking(self, reason: str, flag: str | None, rule: str | None, key: str = "") -> Concern:
+        if self.confirming:
+            return Concern(f"{reason}, and /confirm is on for this model", key=rule or key or reason)
+        return Concern(reason, flag=flag, rule=rule, key=key or reason)
+
+    def planning(self, what: str) -> Concern:
+        return Concern(f"plan mode is read-only, and this {what}", refuses=True)
+
+    def reach(self, tool: str, matches: Matcher, what: str, flag: str, rule: str) -> Iterator[Concern]:
+        """The web, an MCP tool, another agent or a plugin: a flag or a rule grants each."""
+        if self.mode == "plan" and flag != "--allow-external":
+            yield self.planning(what)
+        elif not self.granted(flag) and not self.allows(tool, matches):
+            yield self.asking(f"it {what}", flag, rule)
+
+    def path_restrictions(self, tool: str, path: str, real: str, *, folder: bool) -> Iterator[Concern]:
+        """A rule that restricts holds for the name as given and for what it leads to."""
+        names = {self.places.in_project(name) for name in (os.path.normpath(path), real)}
+        root = self.places.original
+        return self.restrictions(
+            tool,
+            lambda rule: any(rule.covers_path(name, root, folder=folder) for name in names),
+            self.places.show(real),
+        )
+
+    def read(self, path: str, *, contents: bool = True) -> Iterator[Concern]:
+        real = os.path.realpath(path)
+        folder = os.path.isdir(real)
+        yield from self.path_restrictions("read", path, real, folder=folder)
+        if self.mode == "yolo":
+            return
+        if contents and (self.places.is_secret(real) or looks_secret(path)):
+            yield from self._guarded("Read", real, "may hold secrets", self._names_secret)
+        elif not self.places.may_read(real) and not any(self._allows_path(tool, real) for tool in ("read", "edit")):
+            rule = path_rule("Read", real, folder=folder)
+            yield Concern(f"{real} is outside the project and the read roots", rule=rule)
+
+    def write(self, path: str, *, granted: bool = False) -> Iterator[Concern]:
+        """`granted`: the command that writes has its own permission, which covers ordinary files of the project."""
+        real, places = os.path.realpath(path), self.places
+        shown, folder = places.show(real), os.path.isdir(real)
+        yield from self.path_restrictions("edit", path, real, folder=folder)
+        # An edit shows what it replaces, so what may not be read may not be changed.
+        yield from (each for each in self.path_restrictions("read", path, real, folder=folder) if each.refuses)
+        if self.mode == "plan":
+            yield self.planning(f"writes {shown}")
+        elif self.mode == "yolo":
+            return
+        elif places.is_protected(real) or places.is_protected(os.path.normpath(path)):
+            yield from self._guarded("Edit", real, "configures git, Tenon or another agent", self._names_protected)
+        elif places.is_secret(real):
+            yield from self._guarded("Edit", real, "may hold secrets", self._names_secret)
+        elif self._allows_path("edit", real):
+            return
+        elif not places.may_write(real):
+            rule = path_rule("Edit", real, folder=False)
+            yield self.asking(f"{real} is outside the project and the write roots", None, rule)
+        elif not (granted or self.mode in ("auto-edit", "auto") or self.granted("--allow-write")):
+            rule = path_rule("Edit", real, folder=False) if os.path.isabs(shown) else "Edit(./**)"
+            yield self.asking(f"it writes {shown}", "--allow-write", rule)
+
+    def _guarded(self, tool: str, real: str, why: str, names: Callable[[str], bool]) -> Iterator[Concern]:
+        """A broad rule such as `Edit(./**)` does not open these files. One that spells out the name does."""
+        path = self.places.in_project(real)
+        exact = path_rule(tool, path, folder=False)
+
+        def opens(rule: Rule) -> bool:
+            spelled = rule.text == exact or names((rule.specifier or "").replace("*", "").rstrip("/"))
+            return spelled and rule.covers_path(path, self.places.original)
+
+        if not self.allows(tool, opens):
+            yield self.asking(f"{self.places.show(real)} {why}", None, exact)
+
+    def _names_secret(self, pattern: str) -> bool:
+        return looks_secret(self._own_part(pattern))
+
+    def _names_protected(self, pattern: str) -> bool:
+        return looks_protected(self._own_part(pattern))
+
+    def _own_part(self, pattern: str) -> str:
+        return "/" + pattern.removeprefix(f"/{self.places.original}")
+
+    def _allows_path(self, tool: str, real: str) -> bool:
+        path, root = self.places.in_project(real), self.places.original
+        return self.allows(tool, lambda rule: rule.covers_path(path, root, folder=os.path.isdir(real)))

@@ -1,0 +1,70 @@
+"""Where the model may read and write, and the files that ask wherever they are."""
+
+import os
+import re
+from collections.abc import Iterable
+
+# Both are matched without regard to case, because a disk may not tell `.ENV` from `.env`.
+_SECRET_NAME = (
+    r"(?i)(\.env(rc|\.(?!(.*\.)?(example|sample|template|dist|defaults)$).*)?|.+\.env|id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)[^.]*"
+    r"|.*\.(key|p12|pfx|jks|keystore|ppk)|(?!.*(cert|chain|bundle|pub)|ca\.).*\.pem|[._]netrc|\.(pgpass|pypirc|git-credentials)"
+    r"|\.?credentials(\.(json|toml|ya?ml))?|secrets\.(json|toml|ya?ml))"
+)
+_SECRET_PLACE = (
+    r"(?i)/\.(ssh|gnupg|aws|azure|kube)(/|$)|/\.(docker/config\.json|config/(gh|gcloud)(/|$))|^/proc/.*/environ$"
+)
+_PROTECTED = r"(?i)(^|/)\.(git|gitconfig|tenon|claude|agents|aegis|aegiscode|codex|gemini|cursor|mcp\.json)(/|$)"
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def secret_name(name: str) -> bool:
+    return bool(re.fullmatch(_SECRET_NAME, name))
+
+
+def looks_secret(path: str) -> bool:
+    return secret_name(os.path.basename(path)) or bool(re.search(_SECRET_PLACE, path))
+
+
+def looks_protected(path: str) -> bool:
+    """Whether writing here could make git, Tenon or another agent run something later."""
+    return bool(re.search(_PROTECTED, path))
+
+
+class Places:
+    """Every path given to a method is absolute. `original` is the project, of which `root` may be a copy."""
+
+    def __init__(self, root: str, original: str, home: str, readable: list[str], writable: list[str]) -> None:
+        self.root, self.original, self.home = root, original, home
+        self.readable, self.writable = readable, writable
+
+    def may_read(self, real: str) -> bool:
+        return self.may_write(real) or _inside(real, [self.original, *self.readable])
+
+    def may_write(self, real: str) -> bool:
+        return _inside(real, [self.root, *self.writable])
+
+    def in_project(self, path: str) -> str:
+        """The path that rules see: a file in a copy of the project stands for the original."""
+        return (
+            self.original + path[len(self.root) :] if self.root != self.original and within(path, self.root) else path
+        )
+
+    def is_secret(self, path: str) -> bool:
+        """Tenon's home holds keys and other conversations, so only the folders opened within it are not secret."""
+        opened = (top for top in (self.root, *self.readable, *self.writable) if top.startswith(self.home + "/"))
+        return looks_secret(path) or (within(path, self.home) and not _inside(path, opened))
+
+    def is_protected(self, path: str) -> bool:
+        if within(path, self.root) and not within(self.home, self.root):
+            return looks_protected(path[len(self.root) :])
+        return looks_protected(path) or within(path, self.home)
+
+    def show(self, path: str) -> str:
+        return os.path.relpath(path, self.root) if within(path, self.root) else path
+
+
+def _inside(path: str, folders: Iterable[str]) -> bool:
+    return any(within(path, folder) for folder in folders)

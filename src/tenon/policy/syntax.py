@@ -1,0 +1,308 @@
+"""A shell script as a flat list of simple commands.
+
+tree-sitter finds the structure. Its grammar is made for editors and now and then reads a script differently from
+bash, so every word and every gap between words is checked again here, and a disagreement makes the script obscure.
+"""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+import tree_sitter_bash
+from msgspec import Struct
+from tree_sitter import Language, Node, Parser
+
+from tenon.policy.words import HOLE, Obscure, Word, lex, literal
+
+MAX_SCRIPT = 1_000_000
+MAX_DEPTH = 200
+
+Scope = tuple[int, ...]
+"""When a command runs, the earlier ones whose scope is a prefix of its own have surely run, in the same shell."""
+
+_BLANK = re.compile(rb"(?:[ \t\n]|(?<=[ \t\n])\\\n|\\\n(?=[ \t]))*")
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
+_BRANCHING = ("subshell", "if_statement", "elif_clause", "else_clause", "pipeline", "while_statement")
+_STATEMENTS = (
+    *_SIMPLE,
+    *_BRANCHING,
+    *("list", "redirected_statement", "test_command", "negated_command", "compound_statement", "do_group"),
+    *("for_statement", "c_style_for_statement", "case_statement", "case_item", "function_definition"),
+)
+
+
+class Command(Struct):
+    scope: Scope
+    repeats: bool
+    """It is in a loop or a function, so what it changes may reach commands that stand before it."""
+    words: list[Word] = []
+    assignments: list[tuple[str, list[Word]]] = []
+    """Each variable with its value or, for the variable of a `for` loop, its values."""
+    loop: bool = False
+    inputs: list[Word] = []
+    outputs: list[Word] = []
+    texts: list[Word] = []
+    """Here-documents, and other words that are expanded but are not arguments."""
+
+
+class Script(Struct):
+    commands: list[Command] = []
+    obscure: str | None = None
+    """Why the commands may not be all that the script runs."""
+    intricate: bool = False
+    """It defines functions or does arithmetic, so a harmless name may not mean a harmless act."""
+
+
+@functools.cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+@functools.lru_cache(maxsize=16)
+def parse(text: str) -> Script:
+    if len(text) > MAX_SCRIPT:
+        return Script(obscure=f"it is longer than {MAX_SCRIPT:,} characters")
+    if re.search("[\0\ud800-\udfff]", text):
+        return Script(obscure="it holds bytes that are not text")
+    reader = _Reader(text.encode())
+    root = Parser(_language()).parse(reader.source).root_node
+    if root.has_error:
+        reader.doubt("it does not parse as bash")
+    reader.blank(0, root.start_byte)
+    reader.blank(root.end_byte, len(reader.source))
+    reader.visit(root, ())
+    return reader.script
+
+
+class _Reader:
+    def __init__(self, source: bytes) -> None:
+        self.source = source
+        self.script = Script()
+        self._ids = itertools.count()
+        self._depth = 0
+        self._repeats = False
+
+    def doubt(self, why: str) -> None:
+        self.script.obscure = self.script.obscure or why
+
+    def blank(self, start: int, end: int) -> None:
+        if start < end and (match := _BLANK.match(self.source, start)) and match.end() < end:
+            self.doubt("it has unusual spacing, such as a carriage return or a word split over two lines")
+
+    def visit(self, node: Node, scope: Scope, redirects: Sequence[Node] = ()) -> Scope:
+        """Returns the scope of a command joined to this one by `&&`."""
+        if self._depth >= MAX_DEPTH:
+            self.doubt(f"it is chained or nested more than {MAX_DEPTH} deep")
+            return scope
+        repeats = self._repeats
+        self._depth += 1
+        self._repeats |= node.type.endswith(("for_statement", "while_statement", "function_definition"))
+        after = self._statement(node, scope, redirects)
+        self._depth -= 1
+        self._repeats = repeats
+        return after
+
+    def _statement(self, node: Node, scope: Scope, redirects: Sequence[Node]) -> Scope:
+        kind, children = node.type, self._children(node)
+        if kind in _SIMPLE:
+            self._simple([node] if kind == "variable_assignment" else children, scope, redirects)
+        elif kind == "redirected_statement" and children[0].type not in _REDIRECTS:
+            # The grammar hangs the redirection in `a && b > c` on the whole list; it is handed down to `b`.
+            after = self.visit(children[0], scope, [*children[1:], *redirects])
+            return scope if any(child.type == "heredoc_redirect" for child in children) else after
+        elif kind == "list" and len(children) == 3:
+            after = self.visit(children[0], scope)
+            if children[1].type == "&&":
+                return self.visit(children[2], self._inside(after), redirects)
+            self.visit(children[2], self._inside(scope), redirects)
+        elif kind in ("pipeline", "negated_command"):
+            for child in children:
+                if child.is_named:
+                    self.visit(child, self._inside(scope), redirects if child is children[-1] else ())
+        else:
+            if redirects:
+                self._simple([], scope, redirects)
+            self._compound(node, children, scope)
+        return scope
+
+    def _compound(self, node: Node, children: list[Node], scope: Scope) -> None:
+        kind = node.type
+        if kind == "test_command":
+            return self._test(node, scope)
+        if kind == "for_statement" and (variable := node.child_by_field_name("variable")):
+            values = [self._word(value, scope) for value in node.children_by_field_name("value")]
+            scope = self._inside(scope)
+            assignment = (self._text(variable), values or [lex("$@", ())])
+            self.script.commands.append(Command(scope, True, assignments=[assignment], loop=True))
+            children = children[-1:]
+        arithmetic = any(child.type == "((" for child in children)
+        self.script.intricate |= arithmetic or kind == "function_definition"
+        in_order = kind in ("program", "compound_statement", "do_group", "subshell", *_SUBSTITUTIONS)
+        scope = self._inside(scope)
+        for child, following in itertools.zip_longest(children, children[1:]):
+            if child.type in _STATEMENTS or child.type == "ERROR":
+                sure = in_order and not (following and following.type == "&")
+                self.visit(child, scope if sure else self._inside(scope))
+            elif child.type in _REDIRECTS:
+                self._simple([], scope, [child])
+            elif arithmetic:
+                self._substitute(child, scope)
+            elif child.is_named:
+                self.script.commands.append(Command(scope, self._repeats, texts=[self._word(child, scope)]))
+        return None
+
+    def _simple(self, nodes: Sequence[Node], scope: Scope, redirects: Sequence[Node]) -> None:
+        if nodes and re.search(
+            rb"(?<!\|)\|&?\s*\Z", self.source[max(0, nodes[0].start_byte - 80) : nodes[0].start_byte]
+        ):
+            scope = self._inside(scope)
+        command, rest = Command(scope, self._repeats), list[Node]()
+        self._fill(command, [*nodes, *redirects], rest)
+        self.script.commands.append(command)
+        for statement in rest:
+            self.visit(statement, (next(self._ids),))
+
+    def _fill(self, command: Command, nodes: Sequence[Node], rest: list[Node]) -> None:
+        """`rest` collects the statements that follow a here-document's marker on its line."""
+        self._on_one_line(nodes)
+        for node in nodes:
+            if node.type == "file_redirect":
+                self._redirect(command, node)
+            elif node.type == "heredoc_redirect":
+                self._document(command, node, rest)
+            elif node.type == "herestring_redirect":
+                command.texts.append(self._word(self._children(node)[-1], command.scope))
+            elif node.type == "variable_assignment" and not command.words:
+                name, value = node.children[0], node.child_by_field_name("value")
+                if (
+                    name.type == "variable_name"
+                    and node.children[1].type == "="
+                    and not (value and value.type == "array")
+                ):
+                    self._on_one_line(node.children, joined=True)
+                    word = self._word(value, command.scope) if value else literal("")
+                    command.assignments.append((self._text(name), [word]))
+                else:
+                    self.script.intricate = True
+                    self._substitute(node, command.scope)
+                    command.assignments.append((self._text(name).partition("[")[0], [lex("$@", ())]))
+            else:
+                command.words.append(self._word(node, command.scope))
+
+    def _redirect(self, command: Command, node: Node) -> None:
+        children = [child for child in self._children(node) if child.type != "file_descriptor"]
+        operator, words = children[0].type, [self._word(child, command.scope) for child in children[1:]]
+        self._on_one_line(children[1:])
+        if words and not operator.endswith("-"):
+            target = words.pop(0)
+            duplicates = operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text)
+            if not duplicates and children[1].type != "process_substitution":
+                (command.outputs if ">" in operator else command.inputs).append(target)
+        command.words += words
+
+    def _document(self, command: Command, node: Node, rest: list[Node]) -> None:
+        found = {child.type: child for child in node.children}
+        start, end = found.get("heredoc_start"), found.get("heredoc_end")
+        if not start or not end:
+            return self.doubt("a here-document is not closed")
+        line = [
+            c for c in node.children if c.start_byte >= start.end_byte and c.type not in ("heredoc_body", "heredoc_end")
+        ]
+        rest += [child for child in line if child.type in _STATEMENTS]
+        self._fill(command, [c for c in line if c.is_named and c.type not in (*_STATEMENTS, "comment")], rest)
+        line_end = (line or [start])[-1].end_byte
+        first, last = self.source.find(b"\n", line_end) + 1, self.source.rfind(b"\n", 0, end.end_byte) + 1
+        self.blank(line_end, first)
+        marker = re.fullmatch(r"""(['"]?)([\w.-]+)\1|\\([\w.-]+)""", self._text(start))
+        if not marker:
+            return self.doubt("a here-document has an unusual marker")
+        expands = not (marker[1] or marker[3])
+        lines = self.source[first : end.end_byte].decode().replace("\\\n", "" if expands else "\\\n").split("\n")
+        ends = [(each.lstrip("\t") if "<<-" in found else each) == (marker[2] or marker[3]) for each in lines]
+        if any(ends[:-1]) or not ends[-1] or self.source[end.end_byte : end.end_byte + 1] not in b"\n":
+            self.doubt("it is unclear where a here-document ends")
+        if expands and (body := found.get("heredoc_body")):
+            command.texts.append(self._word(body, command.scope, (first, last)))
+        else:
+            command.texts.append(literal(self.source[first:last].decode()))
+        return None
+
+    def _test(self, node: Node, scope: Scope) -> None:
+        """`[ ... ]` is an ordinary command to bash, and an expression to the grammar."""
+        tokens = list(self._operands(node))
+        words = []
+        for token in tokens:
+            if token.is_named and token.type not in ("regex", "extglob_pattern"):
+                words.append(self._word(token, scope))
+                continue
+            text = self._text(token)
+            if re.search(r"`|[$<>]\(" if tokens[0].type == "[[" else r"[`$<>&|;()]", text):
+                self.doubt("a test holds an operator that bash may read another way")
+            self.script.intricate |= "$" in text.rstrip("$") or text == "(("
+            words.append(literal(text))
+        if tokens[0].type == "[":
+            self._on_one_line(tokens)
+        self.script.commands.append(Command(scope, self._repeats, words))
+
+    def _operands(self, node: Node) -> Iterator[Node]:
+        pending = [node]
+        while pending:
+            each = pending.pop()
+            if each is node or each.type.endswith("_expression"):
+                pending += reversed(self._children(each))
+            else:
+                yield each
+
+    def _word(self, node: Node, scope: Scope, document: tuple[int, int] | None = None) -> Word:
+        at, end = document or (node.start_byte, node.end_byte)
+        text, holes = "", []
+        for inner in self._substitute(node, scope, checked=True):
+            source = self._text(inner).lstrip()
+            text += self.source[at : inner.end_byte - len(source.encode())].decode() + HOLE
+            holes.append(source)
+            at = inner.end_byte
+        try:
+            return lex(text + self.source[at:end].decode(), holes, document=document is not None)
+        except Obscure as error:
+            self.doubt(str(error))
+            return literal(self._text(node))
+
+    def _substitute(self, node: Node, scope: Scope, *, checked: bool = False) -> list[Node]:
+        """Visits and returns the outermost substitutions. Unless the caller checks, there must be no other."""
+        found, pending = [], [node]
+        while pending:
+            each = pending.pop()
+            if each.type in _SUBSTITUTIONS:
+                found.append(each)
+                if re.match(r"\s*`.*[`\\].*`|\s*\$[`(]\(|\s*\$`", self._text(each), re.DOTALL):
+                    self.doubt("its substitutions are nested in an unusual way; use $( ... )")
+                self.visit(each, scope)
+            elif each.child_count:
+                pending += reversed(each.children)
+            elif not checked and re.search(r"`|\$\(.", self._text(each)):
+                self.doubt("it has a substitution in an unusual place")
+        return found
+
+    def _children(self, node: Node) -> list[Node]:
+        children = node.children
+        for left, right in itertools.pairwise(children):
+            self.blank(left.end_byte, right.start_byte)
+        for child in children:
+            if child.type == "comment" and self.source[child.start_byte - 1 : child.start_byte] not in b" \t\n;":
+                self.doubt("it is unclear whether # starts a comment")
+        return [child for child in children if child.type != "comment"]
+
+    def _on_one_line(self, nodes: Sequence[Node], *, joined: bool = False) -> None:
+        for left, right in itertools.pairwise(nodes):
+            gap = self.source[left.end_byte : right.start_byte].replace(b"\\\n", b"")
+            if b"\n" in gap or (bool(gap) == joined and right.type not in _REDIRECTS):
+                self.doubt("it is unclear where one of its words ends")
+
+    def _inside(self, scope: Scope) -> Scope:
+        return (*scope, next(self._ids))
+
+    def _text(self, node: Node) -> str:
+        return self.source[node.start_byte : node.end_byte].decode()
