@@ -107,8 +107,8 @@ from tenon.__main__ import main
 before = set(sys.modules)
 def watch(event, args):
     if event == "socket.connect":
-        names = {name for name, module in list(sys.modules.items()) if "site-packages" in str(getattr(module, "__file__", ""))}
-        print(*sorted({name.partition(".")[0] for name in names - before} - {"tenon"}))
+        files = {name: str(getattr(sys.modules[name], "__file__", "")) for name in set(sys.modules) - before}
+        print(*sorted({name.partition(".")[0] for name, file in files.items() if "site-packages" in file} - {"tenon"}))
 sys.addaudithook(watch)
 main()
 """

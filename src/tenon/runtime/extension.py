@@ -80,6 +80,7 @@ class Registry(Struct):
     on_prompt: list[Callable[["Session", Draft], Awaitable[None]]] = []
     around_model: list[AroundModel] = []
     around_tool: list[Around] = []
+    on_approval: list[Callable[[Action], Awaitable[bool | None]]] = []
     around_action: list[Around] = []
     around_compaction: list[AroundCompaction] = []
     before_end: list[Callable[["Turn", Assistant], Awaitable[User | None]]] = []
@@ -189,6 +190,10 @@ class Extension:
     def around_tool(self, hook: Around) -> None:
         """Wrap each of the model's tool calls, outside the gate. It may change `args` and `advice`."""
         self.registry.around_tool.append(hook)
+
+    def on_approval(self, hook: Callable[[Action], Awaitable[bool | None]]) -> None:
+        """Run before the user is asked. True approves, None leaves it to the user, and raising `Refused` denies."""
+        self.registry.on_approval.append(hook)
 
     def around_action(self, hook: Around) -> None:
         """Wrap everything that the gate has let through, whether a tool call or not."""
