@@ -1,19 +1,92 @@
-"""Ask a service what it offers."""
+"""Ask a service what it offers: its models, the window that it serves, and, from Ollama, a download."""
 
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack
 from urllib.parse import urljoin
 
-from tenon.providers.failures import Rejection
-from tenon.providers.formats.wire import WireModel
+from msgspec import Struct
+
+from tenon.core.errors import ModelError
+from tenon.core.model import Waiting
+from tenon.providers import failures
+from tenon.providers.formats.wire import QUERY_SECONDS, WireModel, encode
+from tenon.providers.framing import Json, JsonLines
+from tenon.providers.http import NetworkError
+
+PULL_STALL_SECONDS = 300
+
+
+class Offer(Struct, frozen=True):
+    """A model as its service lists it. Prices are in USD per million tokens."""
+
+    id: str
+    context_window: int | None = None
+    input_price: float | None = None
+    output_price: float | None = None
+
+
+async def list_models(model: WireModel, seconds: float = QUERY_SECONDS) -> list[Offer]:
+    """Listing costs nothing and needs the key, so it is also how a key is checked."""
+    endpoint = model.endpoint
+    if endpoint.preset.key_check:
+        await model.query(endpoint.url(endpoint.preset.key_check), seconds=seconds)
+    url = {
+        "anthropic": endpoint.url("/v1/models?limit=1000"),
+        "gemini": endpoint.url("/v1beta/models?pageSize=1000"),
+        "ollama": endpoint.url("/api/tags"),
+        "bedrock": endpoint.url("/inference-profiles?maxResults=1000").replace("//bedrock-runtime.", "//bedrock."),
+    }.get(endpoint.api_mode, endpoint.url("/models"))
+    answer = await model.query(endpoint.preset.models_url or url, seconds=seconds)
+    entries = answer.get("data") or answer.get("models") or answer.get("inferenceProfileSummaries") or ()
+    return [offer for entry in entries if isinstance(entry, dict) and (offer := _offer(entry))]
+
+
+def _offer(entry: Json) -> Offer | None:
+    name = entry.get("id") or entry.get("inferenceProfileId") or entry.get("name")
+    if not isinstance(name, str) or "generateContent" not in entry.get("supportedGenerationMethods", "generateContent"):
+        return None
+    keys = ("context_length", "context_window", "max_input_tokens", "inputTokenLimit", "max_model_len")
+    window = next((entry[key] for key in keys if isinstance(entry.get(key), int)), None)
+    try:
+        prices = [float(entry["pricing"][key]) * 1e6 for key in ("prompt", "completion")]
+    except (LookupError, TypeError, ValueError):
+        prices = []
+    return Offer(name.removeprefix("models/"), window, *(price for price in prices if price >= 0))
 
 
 async def served_window(model: WireModel) -> int | None:
     """The window that a local server was started with, which is often far below the model's own."""
     endpoint = model.endpoint
+    root = endpoint.base_url.partition("?")[0].removesuffix("/v1")
     try:
-        answer = await model.query(urljoin(endpoint.base_url + "/", ".." + endpoint.preset.window_path))
-    except Rejection:
+        answer = await model.query(urljoin(f"{root}/", endpoint.preset.window_path.lstrip("/")))
+    except ModelError as error:
+        if error.kind == "network":
+            raise
         return None
-    listed = next((entry for entry in answer.get("data") or () if entry.get("id") == endpoint.id), {})
+    listed: Json = next((entry for entry in answer.get("data") or () if entry.get("id") == endpoint.id), {})
     llama = answer.get("default_generation_settings") or {}
     window: int | None = llama.get("n_ctx") or listed.get("max_model_len") or listed.get("loaded_context_length")
     return window
+
+
+async def pull(model: WireModel) -> AsyncGenerator[Waiting, None]:
+    """Have Ollama download its model, and yield the progress."""
+    endpoint, lines, status = model.endpoint, JsonLines(), ""
+    try:
+        async with AsyncExitStack() as stack:
+            opening = model.send(stack, "POST", endpoint.url("/api/pull"), encode({"model": endpoint.id}))
+            chunks = (await asyncio.wait_for(opening, PULL_STALL_SECONDS)).chunks()
+            while chunk := await asyncio.wait_for(anext(chunks, b""), PULL_STALL_SECONDS):
+                for event in lines.feed(chunk):
+                    if error := event.get("error"):
+                        advice = "Check the name at ollama.com/library, and the network."
+                        raise ModelError("no_access", f"Ollama could not pull {endpoint.id}: {error}. {advice}")
+                    status = event.get("status", "")
+                    yield Waiting(f"{endpoint.id}: {status}", done=event.get("completed"), total=event.get("total"))
+        if status != "success":
+            raise NetworkError("the download ended early")
+    except (NetworkError, TimeoutError) as error:
+        cause = error if isinstance(error, NetworkError) else NetworkError("the download stalled")
+        raise failures.from_network(endpoint, cause) from None

@@ -24,9 +24,11 @@ def sendable(image: Image) -> Image | str:
 
 def _measure(data: bytes) -> tuple[str, int, int]:
     if data.startswith(b"\x89PNG\r\n\x1a\n"):
-        return "png", *struct.unpack_from(">II", data, 16)
+        width, height = struct.unpack_from(">II", data, 16)
+        return "png", width, height
     if data.startswith((b"GIF87a", b"GIF89a")):
-        return "gif", *struct.unpack_from("<HH", data, 6)
+        width, height = struct.unpack_from("<HH", data, 6)
+        return "gif", width, height
     if data.startswith(b"\xff\xd8"):
         return "jpeg", *_jpeg_size(data)
     if data[8:16] == b"WEBPVP8X":

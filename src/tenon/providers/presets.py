@@ -1,6 +1,6 @@
 """The services that Tenon knows by name. What differs between two that share a wire format is data, and is here."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -33,8 +33,8 @@ class Preset(Struct, frozen=True):
     """A path that refuses a bad key, where the list of models is public."""
     window_path: str = ""
     """A path, from the server's root, that tells the context window being served."""
-    search_fields: dict[str, Any] = {}
-    """What makes a Chat Completions request search the web."""
+    models_url: str = ""
+    """The list of models, where it is not beside the base URL."""
 
 
 def _opencode(label: str, root: str, model: str) -> Preset:
@@ -47,6 +47,7 @@ def _opencode(label: str, root: str, model: str) -> Preset:
         model=model,
         routes={"claude-": ("anthropic", f"{root}/anthropic"), "gpt-5": ("responses", f"{root}/openai/v1")},
         session_header="x-opencode-session",
+        models_url=f"{root}/v1/models",
     )
 
 
@@ -100,7 +101,6 @@ PRESETS: dict[str, Preset] = {
         effort_style="openrouter",
         marks_cache=("anthropic/",),
         key_check="/key",
-        search_fields={"plugins": [{"id": "web"}]},
     ),
     "deepseek": Preset(
         "DeepSeek",

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from tenon.core.errors import ModelError
-from tenon.core.model import Delta, Model, Part, Request, Restart, Waiting
+from tenon.core.model import Delta, Model, Part, Request, Restart, Usage, Waiting
 from tenon.providers.failures import Unreachable
 
 MAX_RETRIES = 6
@@ -31,7 +31,7 @@ class Retrying:
             try:
                 async with aclosing(self._model.stream(request)) as parts:
                     async for part in parts:
-                        shown = shown or isinstance(part, Delta)
+                        shown = shown or isinstance(part, Delta | Usage)
                         yield part
                 return
             except ModelError as error:

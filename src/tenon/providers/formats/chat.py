@@ -119,9 +119,9 @@ class _Reader:
             )
         self._read_delta(choice.get("delta") or choice.get("message") or {})
         if usage := event.get("usage") or groq.get("usage"):
-            draft.usage = _usage(usage)
+            draft.usage = read_usage(usage)
         if reason := choice.get("finish_reason"):
-            draft.stop = "length" if reason == "length" else "refusal" if reason == "content_filter" else "end"
+            draft.end(reason)
         if event is DONE or (usage and not choice and draft.blocks) or "message" in choice:
             draft.stop = draft.stop or "end"
             draft.closed = event is DONE
@@ -199,7 +199,7 @@ def _merge_detail(details: list[Json], piece: Json) -> None:
         details.append(piece)
 
 
-def _usage(usage: Json) -> Usage:
+def read_usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
     read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
     written = details.get("cache_write_tokens") or 0

@@ -11,6 +11,18 @@ from tenon.core.messages import Assistant, Reasoning, Text, ToolCall
 from tenon.core.model import Delta, Usage
 from tenon.core.text import well_formed
 
+_LENGTH = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+_REFUSAL = (
+    "refusal",
+    "content_filter",
+    "content_filtered",
+    "guardrail_intervened",
+    "safety",
+    "recitation",
+    "blocklist",
+    "prohibited_content",
+    "spii",
+)
 _CUT_OFF = "The arguments were cut off, so this call did not run. Make a smaller call: write a long file in parts."
 
 
@@ -53,6 +65,11 @@ class Draft:
             if kind != "call":
                 self.deltas.append(Delta(well_formed(piece), kind == "reasoning"))
         return block
+
+    def end(self, reason: str) -> None:
+        """Take any format's finish reason. It never decides whether there are calls: the calls themselves do."""
+        reason = reason.lower()
+        self.stop = "length" if reason in _LENGTH else "refusal" if reason in _REFUSAL else "end"
 
     def reply(self, origin: str) -> Assistant:
         parts: list[Text | Reasoning | ToolCall] = []

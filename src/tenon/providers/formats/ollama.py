@@ -104,4 +104,5 @@ def _read(draft: Draft, event: Json) -> None:
         block.id, block.name = call.get("id") or "", call["function"]["name"]
     if event.get("done"):
         draft.usage = Usage(input=event.get("prompt_eval_count") or 0, output=event.get("eval_count") or 0)
-        draft.stop, draft.closed = "length" if event.get("done_reason") == "length" else "end", True
+        draft.end(event.get("done_reason") or "stop")
+        draft.closed = True

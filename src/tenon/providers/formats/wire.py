@@ -34,7 +34,10 @@ MAX_BYTES_PER_TOKEN = 8
 class WireModel(ABC):
     framing: ClassVar[Callable[[], Framing]] = ServerSentEvents
     optional: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """Fields that a request can do without, each with the words by which a server's refusal names it."""
+    """Fields that a request can do without, each with the words by which a server's refusal names it.
+
+    A refused field is left out from then on; `body` must do that itself for a nested one, written `outer.inner`.
+    """
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -102,7 +105,7 @@ class WireModel(ABC):
                 if draft.progress or not (field := self._refused_field(error, sent)):
                     raise
                 self.refused_fields.add(field)
-                if "effort" in self.optional[field]:
+                if request.effort and "effort" in self.optional[field]:
                     yield Remark(f"Effort is left at the model's default. {error}", warning=True)
         if draft.usage:
             yield draft.usage
@@ -177,18 +180,18 @@ class WireModel(ABC):
             raise failures.from_network(self.endpoint, broken)
 
     def _read_chunk(self, framing: Framing, read: Callable[[Json], None], chunk: bytes) -> None:
-        for event in framing.feed(chunk):
-            if event.get("error") or "error" in (event.get("type"), event.get("object")):
-                raise failures.rejection(self.endpoint, event)
-            try:
+        try:
+            for event in framing.feed(chunk):
+                if event.get("error") or "error" in (event.get("type"), event.get("object")):
+                    raise failures.rejection(self.endpoint, event)
                 read(event)
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                raise self._wrong_format() from error
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise self._wrong_format() from error
 
     def _encode_round(self, messages: Sequence[Message], position: int) -> list[msgspec.Raw]:
         replies = [item for m in messages if isinstance(m, Assistant) for item in self.encode_reply(m)]
         results = [m for m in messages if isinstance(m, ToolResult)]
-        content = [_content(part) for m in messages if isinstance(m, User) for part in m.parts]
+        content: list[str | Image] = [_content(part) for m in messages if isinstance(m, User) for part in m.parts]
         return [msgspec.Raw(encode(item)) for item in (*replies, *self.encode_input(results, content))]
 
     def _patience(self, seconds: float) -> float:
@@ -197,8 +200,8 @@ class WireModel(ABC):
 
     def _refused_field(self, error: ModelError, sent: Json) -> str | None:
         said = error.said if isinstance(error, failures.Rejection) and error.kind == "refused" else ""
-        named = (name for name, words in self.optional.items() if name in sent and any(word in said for word in words))
-        return next(named, None)
+        fields = [name for name in self.optional if name.partition(".")[0] in sent and name not in self.refused_fields]
+        return next((name for name in fields if any(word in said for word in self.optional[name])), None)
 
     def _looks_cut(self, tokens: int, body: bytes) -> bool:
         """Some servers drop the start of a long prompt and say nothing. Only their token count gives it away."""

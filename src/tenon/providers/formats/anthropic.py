@@ -1,0 +1,132 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Callable
+
+from msgspec import Raw
+
+from tenon.core.messages import Assistant, Image, Reasoning, Text, ToolCall, ToolResult
+from tenon.core.model import Request, Usage
+from tenon.providers.formats import claude
+from tenon.providers.formats.draft import Draft, as_json
+from tenon.providers.formats.wire import WireModel, base64
+from tenon.providers.framing import Json
+
+VERSION = "2023-06-01"
+"""The one that gateways and local servers accept too. A model's `headers` can name another."""
+_CACHE = {"type": "ephemeral"}
+
+
+class AnthropicModel(WireModel):
+    optional = {
+        "cache_control": ("cache_control",),
+        "temperature": ("temperature",),
+        "output_config": ("effort", "output_config"),
+        "thinking": ("effort", "thinking.type", "thinking.adaptive", "support thinking", "thinking is not supported"),
+    }
+
+    def path(self) -> str:
+        return "/v1/messages"
+
+    async def authorize(self, method: str, url: str, body: bytes | None) -> dict[str, str]:
+        """Anthropic takes the key in either header; each gateway reads only one of the two."""
+        key = {"x-api-key": self.endpoint.key.value} if self.endpoint.key else {}
+        return {"anthropic-version": VERSION, **key, **await super().authorize(method, url, body)}
+
+    def body(self, request: Request, history: list[Raw]) -> Json:
+        """One cache marker ends the system prompt. The other, at the top level, follows the last message."""
+        tuning = claude.tune(self.endpoint.id, request, self.info.max_output)
+        tools = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in request.tools]
+        return {
+            "model": self.endpoint.id,
+            "max_tokens": tuning.max_tokens,
+            "system": [{"type": "text", "text": request.system, "cache_control": _CACHE}] if request.system else None,
+            "messages": history,
+            "tools": tools or None,
+            "tool_choice": {"type": "none"} if tools and not request.allow_calls else None,
+            "thinking": tuning.thinking,
+            "output_config": {"effort": tuning.effort} if tuning.effort else None,
+            "temperature": tuning.temperature,
+            "cache_control": _CACHE if tools else None,  # a one-off request would pay to write what is never read
+            "stream": True,
+        }
+
+    def encode_reply(self, reply: Assistant) -> list[Json]:
+        return [{"role": "assistant", "content": [block for part in reply.parts if (block := _reply_block(part))]}]
+
+    def encode_input(self, results: list[ToolResult], content: list[str | Image]) -> list[Json]:
+        return [{"role": "user", "content": [*map(_result_block, results), *map(_block, content)]}]
+
+    def reader(self, draft: Draft) -> Callable[[Json], None]:
+        return _Reader(draft).read
+
+
+def _reply_block(part: Text | Reasoning | ToolCall) -> Json | None:
+    if isinstance(part, Text):
+        return _block(part.text)
+    if isinstance(part, ToolCall):
+        return {"type": "tool_use", "id": part.id, "name": part.name, "input": part.args}
+    if not part.opaque:
+        return None
+    if "data" in part.opaque:
+        return {"type": "redacted_thinking", "data": part.opaque["data"]}
+    return {"type": "thinking", "thinking": part.text, "signature": part.opaque["signature"]}
+
+
+def _result_block(result: ToolResult) -> Json:
+    failed = result.status != "ok"
+    content = [_block(result.text), *map(_block, result.images)] if result.images and not failed else result.text
+    return {"type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": failed}
+
+
+def _block(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": base64(part)}}
+
+
+def read_usage(counts: Json) -> Usage:
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    return Usage(*(counts.get(name) or 0 for name in names))
+
+
+class _Reader:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._counts: Json = {}
+
+    def read(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "content_block_start":
+                self._read_block(event["index"], event["content_block"])
+            case "content_block_delta":
+                self._read_block(event["index"], event["delta"])
+            case "message_delta":
+                self._count(event.get("usage"))
+                if reason := event["delta"].get("stop_reason"):
+                    self._draft.end(reason)
+            case "message_stop":
+                self._draft.stop, self._draft.closed = self._draft.stop or "end", True
+
+    def _read_block(self, index: int, block: Json) -> None:
+        draft = self._draft
+        match block["type"]:
+            case "text" | "text_delta":
+                draft.add(index, "text", block.get("text") or "")
+            case "thinking" | "thinking_delta" | "signature_delta":
+                opaque = draft.add(index, "reasoning", block.get("thinking") or "").opaque
+                if signature := block.get("signature"):
+                    opaque["signature"] = signature
+            case "redacted_thinking":
+                draft.add(index, "reasoning").opaque["data"] = block["data"]
+            case "tool_use":
+                call = draft.add(index, "call", as_json(block.get("input") or None))
+                call.id, call.name = block.get("id") or "", block["name"]
+            case "input_json_delta" if index in draft.blocks:
+                draft.add(index, "call", block["partial_json"])
+
+    def _count(self, counts: Json | None) -> None:
+        """Counts are running totals, and a later event may leave some of them null."""
+        self._counts |= {name: count for name, count in (counts or {}).items() if count is not None}
+        self._draft.usage = read_usage(self._counts) if self._counts else None

@@ -1,0 +1,138 @@
+"""Google's Gemini API (`streamGenerateContent`)."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+from urllib.parse import quote
+
+from msgspec import Raw
+
+from tenon.core.errors import ModelError
+from tenon.core.messages import Assistant, Image, Reasoning, Text, ToolCall, ToolResult
+from tenon.core.model import Effort, Request, Usage
+from tenon.providers import failures
+from tenon.providers.endpoint import Endpoint
+from tenon.providers.formats.chat import UNSIGNED_CALL
+from tenon.providers.formats.draft import Draft, as_json
+from tenon.providers.formats.wire import WireModel, base64, result_images
+from tenon.providers.framing import Json
+
+_BUDGETS = {"none": 0, "minimal": 512, "low": 2_048, "medium": 8_192, "high": 24_576, "xhigh": 24_576, "max": 24_576}
+_MIN_PRO_BUDGET = 128
+
+
+class GeminiModel(WireModel):
+    optional = {"generationConfig.thinkingConfig": ("effort", "thinking")}
+
+    def path(self, method: str = "streamGenerateContent?alt=sse") -> str:
+        return f"/v1beta/models/{quote(self.endpoint.id.removeprefix('models/'), safe='')}:{method}"
+
+    async def authorize(self, method: str, url: str, body: bytes | None) -> dict[str, str]:
+        return {"x-goog-api-key": self.endpoint.key.value} if self.endpoint.key else {}
+
+    def body(self, request: Request, history: list[Raw]) -> Json:
+        """Gemini caches a repeated prefix by itself, so there are no markers to set."""
+        tools = [
+            {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters} for t in request.tools
+        ]
+        generation = {
+            "maxOutputTokens": request.max_output or self.info.max_output,
+            "temperature": request.temperature,
+            "thinkingConfig": None if self.refused_fields else _thinking(self.endpoint.id, request.effort),
+        }
+        return {
+            "systemInstruction": {"parts": [{"text": request.system}]} if request.system else None,
+            "contents": history,
+            "tools": [{"functionDeclarations": tools}] if tools else None,
+            "toolConfig": {"functionCallingConfig": {"mode": "NONE"}} if tools and not request.allow_calls else None,
+            "generationConfig": {name: value for name, value in generation.items() if value is not None} or None,
+        }
+
+    def encode_reply(self, reply: Assistant) -> list[Json]:
+        parts = [_reply_part(part) for part in reply.parts if part.opaque or not isinstance(part, Reasoning)]
+        if first_call := next((part for part in parts if "functionCall" in part), None):
+            first_call.setdefault("thoughtSignature", UNSIGNED_CALL)
+        return [{"role": "model", "parts": parts}]
+
+    def encode_input(self, results: list[ToolResult], content: list[str | Image]) -> list[Json]:
+        answers = [_answer(result) for result in results]
+        said = [_part(part) for part in (*result_images(results), *content)]
+        return [{"role": "user", "parts": parts} for parts in (answers, said) if parts]
+
+    def reader(self, draft: Draft) -> Callable[[Json], None]:
+        return _Reader(draft, self.endpoint).read
+
+
+def _thinking(model_id: str, effort: Effort | None) -> Json | None:
+    found = re.search(r"gemini-(\d+(?:\.\d+)?)", model_id)
+    generation, pro = float(found[1]) if found else 3 if "gemini" in model_id else 0, "pro" in model_id
+    if effort is None:
+        return {"includeThoughts": True} if generation >= 2.5 and "lite" not in model_id else None
+    if generation < 3:
+        budget = max(_BUDGETS[effort], _MIN_PRO_BUDGET if pro else 0)
+        return {"includeThoughts": budget > 0, "thinkingBudget": budget}
+    least = "low" if pro else "minimal"
+    level = {"none": least, "minimal": least, "xhigh": "high", "max": "high"}.get(effort, effort)
+    return {"includeThoughts": True, "thinkingLevel": level.upper()}
+
+
+def _reply_part(part: Text | Reasoning | ToolCall) -> Json:
+    if isinstance(part, ToolCall):
+        return {"functionCall": {"id": part.id, "name": part.name, "args": part.args}, **(part.opaque or {})}
+    return {"text": part.text, **({"thought": True} if isinstance(part, Reasoning) else {}), **(part.opaque or {})}
+
+
+def _answer(result: ToolResult) -> Json:
+    response = {"output" if result.status == "ok" else "error": result.text}
+    return {"functionResponse": {"id": result.call_id, "name": result.name, "response": response}}
+
+
+def _part(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"text": part}
+    return {"inlineData": {"mimeType": part.media_type, "data": base64(part)}}
+
+
+def read_usage(counts: Json) -> Usage:
+    """Thoughts are billed as output, and are not part of the candidates' count."""
+    read = counts.get("cachedContentTokenCount", 0)
+    fresh = counts.get("promptTokenCount", 0) + counts.get("toolUsePromptTokenCount", 0) - read
+    return Usage(max(0, fresh), read, 0, counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0))
+
+
+class _Reader:
+    def __init__(self, draft: Draft, endpoint: Endpoint) -> None:
+        self._draft = draft
+        self._endpoint = endpoint
+
+    def read(self, event: Json) -> None:
+        if counts := event.get("usageMetadata"):
+            self._draft.usage = read_usage(counts)
+        if blocked := (event.get("promptFeedback") or {}).get("blockReason"):
+            raise ModelError("refused", f"{self._endpoint.label} blocked the prompt ({blocked}). Reword it, or /clear.")
+        candidate = (event.get("candidates") or [{}])[0]
+        for part in (candidate.get("content") or {}).get("parts") or ():
+            self._read_part(part)
+        match reason := candidate.get("finishReason"):
+            case "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" | "MALFORMED_RESPONSE":  # the next sample may do
+                raise failures.rejection(self._endpoint, f"the model's reply was unusable ({reason})")
+            case "MISSING_THOUGHT_SIGNATURE":
+                raise failures.rejection(self._endpoint, "a thought signature is missing or invalid")
+            case str():
+                self._draft.end(reason)
+
+    def _read_part(self, part: Json) -> None:
+        """Text continues the last block until a signature seals it. The signature may come on an empty part."""
+        draft, key = self._draft, len(self._draft.blocks)
+        if call := part.get("functionCall"):
+            block = draft.add(key, "call", as_json(call.get("args")))
+            block.id, block.name = call.get("id") or "", call["name"]
+        elif part.get("text") or part.get("thoughtSignature"):
+            kind: Literal["reasoning", "text"] = "reasoning" if part.get("thought") else "text"
+            last = draft.blocks.get(key - 1)
+            continues = last is not None and last.kind == kind and not last.opaque
+            block = draft.add(key - continues, kind, part.get("text") or "")
+        else:
+            return
+        if signature := part.get("thoughtSignature"):
+            block.opaque["thoughtSignature"] = signature
