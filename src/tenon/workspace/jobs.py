@@ -3,19 +3,16 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from tenon.core.errors import ToolError
-
-if TYPE_CHECKING:
-    from tenon.workspace.running import Running
+from tenon.workspace.running import Running, name_status
 
 MAX_ENDED_JOBS = 20
 _LOOK_SECONDS = 1.0  # how often to look for processes that outlived their shell
 
 
 class Job:
-    def __init__(self, id: int, running: "Running", timeout: float) -> None:
+    def __init__(self, id: int, running: Running, timeout: float) -> None:
         self.id = id
         self.command = running.command
         self.process = running
@@ -35,6 +32,10 @@ class Job:
     def seconds(self) -> float:
         return (self._ended_at or time.monotonic()) - self.process.started
 
+    def notes(self, output: str) -> list[str]:
+        """Remarks on how it ended, if it ended by itself."""
+        return [] if self.exit is None else self.process.remarks(output, self.process.traced())
+
     async def wait(self, seconds: float | None) -> None:
         await asyncio.wait([self.task], timeout=seconds)
 
@@ -50,7 +51,7 @@ class Job:
             await asyncio.wait([over, self._stop], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             if over.done():
                 self.exit = None if left_behind else self.process.child.exited.result()
-                self.status = "finished" if left_behind else f"exit {self.exit}"
+                self.status = "finished" if self.exit is None else name_status(self.exit)
             else:
                 await self.process.end()
                 self.status = "stopped" if self._stop.done() else f"timed out after {timeout:g} s"
@@ -82,7 +83,7 @@ class Jobs:
     def full(self) -> bool:
         return len(self.running()) >= self.limit
 
-    def add(self, running: "Running", timeout: float) -> Job:
+    def add(self, running: Running, timeout: float) -> Job:
         for old in [job for job in self._jobs.values() if not job.running][:-MAX_ENDED_JOBS]:
             del self._jobs[old.id]
         self._last_id += 1

@@ -13,6 +13,7 @@ from pathlib import Path
 from tenon.core.text import printable, well_formed
 
 KEEP_BYTES = 128 * 1024  # in memory: this much of the head, and as much of the tail
+RECENT_BYTES = 8 * 1024
 MAX_SAVED_BYTES = 20 * 1024**2
 MAX_FOLDER_BYTES = 200 * 1024**2
 MAX_FOLDER_FILES = 200
@@ -63,6 +64,7 @@ class Output:
         self._folder = folder
         self._head = bytearray()
         self._tail = bytearray()
+        self._recent = b""
         self._unread = 0
         self._total = 0
         self._unsaved: bytearray | None = bytearray()
@@ -79,6 +81,7 @@ class Output:
         self._head += chunk[:room]
         self._tail += chunk[room:]
         del self._tail[:-KEEP_BYTES]
+        self._recent = (self._recent + chunk[-RECENT_BYTES:])[-RECENT_BYTES:]
         if self._unsaved is None:
             self._write(chunk[: max(0, MAX_SAVED_BYTES - self._total)])
         else:
@@ -102,6 +105,11 @@ class Output:
         self._save()
         capped = f" (the first {MAX_SAVED_BYTES // 1024**2} MB)" if self.overflowing else ""
         return f"{start}\n[… the middle of {size:,} bytes is left out; {self._where}{capped} …]\n{end}"
+
+    def recent(self) -> str:
+        """The end of the output, for a look that leaves it unread."""
+        text = _clean(bytearray(self._recent))
+        return text if self._total <= RECENT_BYTES else f"[… the end of {self._total:,} bytes …]\n{text}"
 
     def close(self) -> None:
         self._closed = True

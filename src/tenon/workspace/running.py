@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tenon.core.errors import ToolError
+from tenon.core.text import one_line
 from tenon.workspace.child import Child, Pipe
 from tenon.workspace.output import Live, Output
 from tenon.workspace.process import readable, why_not_started
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 TRACE = Path(__file__).with_name("trace.bash")
 MAX_TRACED_COMMANDS = 5000
 MAX_REPORT_BYTES = 4 * 1024**2
+MAX_NOTED_FAILURES = 5
 _PRIVATE_DESCRIPTORS = 150  # above those that scripts use, and below macOS's limit of 256
 
 
@@ -62,17 +65,31 @@ class Running:
                 if sandbox:
                     argv, env, inherit = sandbox.wrap(argv, cwd, env, lambda data: stack.enter_context(readable(data)))
                 pipe = self._printed
-                self.child = Child(argv, cwd=cwd, env=env, stdout=pipe, stderr=pipe, extra=self._reports, inherit=inherit)
+                self.child = Child(
+                    argv, cwd=cwd, env=env, stdout=pipe, stderr=pipe, extra=self._reports, inherit=inherit
+                )
         except (OSError, ValueError) as error:
             if isinstance(error, OSError) and error.errno == errno.E2BIG:
                 raise ToolError("The command is too long for the system. Write it to a file and run that.") from None
             raise ToolError(f"The command could not start: {why_not_started(error, argv[0])}.") from None
 
-    def traced(self, *, finished: bool) -> Traced:
+    def traced(self) -> Traced:
         for pipe in self._reports:
             pipe.catch_up()
+        finished = self.child.exited.done() and not self.child.signalled
         traced = read_trace(bytes(self._trace[:MAX_REPORT_BYTES]), self.command, finished=finished)
         return traced if len(self._trace) <= MAX_REPORT_BYTES else Traced(traced.steps, traced.hidden, False)
+
+    def remarks(self, output: str, traced: Traced) -> list[str]:
+        """What a reader of the output and the exit status would miss."""
+        hidden = traced.hidden[-MAX_NOTED_FAILURES:]
+        notes = [f"in a pipeline, `{one_line(step.command)}` exited with {step.exit}" for step in hidden]
+        if not traced.complete:
+            notes.append(f"statuses are not followed past {MAX_TRACED_COMMANDS:,} commands or a DEBUG or RETURN trap")
+        passed = self.child.exited.done() and not self.child.exited.result()
+        if self.sandbox and (not passed or any(step.exit for step in traced.steps)):
+            notes += filter(None, [self.sandbox.explain(output)])
+        return notes
 
     def state(self) -> State | None:
         return read_state(bytes(self._state))
@@ -109,6 +126,10 @@ class Running:
     def _on_state(self, chunk: bytes) -> None:
         self._state += chunk
         del self._state[:-MAX_REPORT_BYTES]
+
+
+def name_status(status: int) -> str:
+    return f"exit {status}, {signal.Signals(status - 128).name}" if 128 < status < 160 else f"exit {status}"
 
 
 def _private(pipe: Pipe) -> Pipe:

@@ -34,7 +34,9 @@ _CREDENTIALS = """
     .bash_history .zsh_history .local/share/fish/fish_history .python_history .psql_history
     .mozilla .config/google-chrome .config/chromium .config/BraveSoftware Library/Keychains Library/Cookies
 """
-_SECRET_VARIABLE = r"(?i)(^|_)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|KEY|APIKEY|PAT|AUTH)S?(_|$)|PASSWORD$|_PROXY$"
+_SECRET_VARIABLE = (
+    r"(?i)(^|_)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|KEY|APIKEY|PAT|AUTH)S?(_|$)|PASSWORD$|_PROXY$"
+)
 _URL_WITH_PASSWORD = r"://[^/@\s:]*:[^/@\s]+@"
 _SIGNS = {
     "can write only to the project (not to .git) and its own temporary folder": (
@@ -96,9 +98,9 @@ class Sandbox(ABC):
             or not (re.search(_SECRET_VARIABLE, name) or re.search(_URL_WITH_PASSWORD, value))
         }
 
-    def explain(self, output: str, *, failed: bool) -> str | None:
+    def explain(self, output: str) -> str | None:
         """Words for the model, if the output of a command that failed suggests that the sandbox was the cause."""
-        limits = [limit for limit, signs in _SIGNS.items() if failed and re.search(signs, output, re.I | re.M)]
+        limits = [limit for limit, signs in _SIGNS.items() if re.search(signs, output, re.I | re.M)]
         if not limits:
             return None
         return (

@@ -5,7 +5,6 @@ Every command gets a bash of its own. Only the folder and the exported variables
 
 import asyncio
 import os
-import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,8 +18,7 @@ from tenon.core.text import one_line, printable
 from tenon.workspace.jobs import Job, Jobs
 from tenon.workspace.output import Output
 from tenon.workspace.process import UNATTENDED, find_program
-from tenon.workspace.running import MAX_TRACED_COMMANDS, Running
-from tenon.workspace.steps import Traced
+from tenon.workspace.running import Running, name_status
 from tenon.workspace.variables import NEVER_CARRIED, Changes, State, applied, difference, steers_programs
 
 if TYPE_CHECKING:
@@ -28,7 +26,6 @@ if TYPE_CHECKING:
 
 MAX_SECONDS = 24 * 3600
 JOB_SECONDS = 8 * 3600
-MAX_NOTED_FAILURES = 5
 _SHORTEST_KEY = 16
 
 
@@ -42,6 +39,8 @@ class Finished(Struct, frozen=True):
     text: str
     """For the model: the output, then in brackets the exit status if it is not 0 and whatever else it should know."""
     ran: Ran
+    summary: str = ""
+    """A few words for the screen."""
 
 
 class Shell:
@@ -95,10 +94,10 @@ class Shell:
             running.hide()
             await running.end()
             raise
-        traced = running.traced(finished=status is not None and not running.child.signalled)
-        notes = describe(status, traced)
+        traced = running.traced()
+        notes = [name_status(status)] if status else []
         if status is None:
-            notes.insert(0, f"timed out after {seconds:g} s and was ended; give a longer timeout, or use background")
+            notes.append(f"timed out after {seconds:g} s and was ended; give a longer timeout, or use background")
             await running.end()
         elif not isolated and (state := running.state()):
             notes += self._carry(state, cwd, env, sandbox)
@@ -108,10 +107,11 @@ class Shell:
             running.release()
         output = running.unread(limit)
         running.hide()
-        failed = status != 0 or any(step.exit for step in traced.steps)
-        if sandbox and (explanation := sandbox.explain(output, failed=failed)):
-            notes.append(explanation)
-        return Finished(with_notes(output, notes), Ran(command, status, round(took, 3), traced.steps))
+        text = with_notes(output, notes + running.remarks(output, traced))
+        summary = "timed out" if status is None else name_status(status)
+        if status == 0 and traced.hidden:
+            summary += f", but {one_line(printable(traced.hidden[-1].command), 40)} exited {traced.hidden[-1].exit}"
+        return Finished(text, Ran(command, status, round(took, 3), traced.steps), summary)
 
     async def start(self, command: str, *, timeout: float | None = None, sandboxed: bool = False) -> Job:
         """Run a command in the background. It starts from the carried folder and variables, and changes neither."""
@@ -184,19 +184,6 @@ class Shell:
             return f"still running as job {self.jobs.add(running, JOB_SECONDS).id}: {names}"
         await running.end()
         return f"ended what was left running ({names})" + (f", as {self.jobs.limit} jobs run already" if keep else "")
-
-
-def describe(status: int | None, traced: Traced) -> list[str]:
-    """What a reader of the output alone would miss."""
-    notes = []
-    if status:
-        by = f", {signal.Signals(status - 128).name}" if status - 128 in set(signal.Signals) else ""
-        notes.append(f"exit {status}{by}")
-    for step in traced.hidden[-MAX_NOTED_FAILURES:]:
-        notes.append(f"in a pipeline, `{one_line(step.command)}` exited with {step.exit}")
-    if not traced.complete:
-        notes.append(f"exit statuses are not followed past a DEBUG or RETURN trap or {MAX_TRACED_COMMANDS:,} commands")
-    return notes
 
 
 def with_notes(output: str, notes: list[str]) -> str:

@@ -80,7 +80,11 @@ __tenon_end() {  # kind, $?, PIPESTATUS...
   shift 2
   if [[ $kind == return && -n $__tenon_quiet ]]; then return 0; fi
   if [[ $__tenon_left -gt 0 && $__tenon_pid == "${BASHPID:-$BASH_SUBSHELL}" ]]; then __tenon_say "$kind" "$*" "$code"; fi
-  if [[ $kind == exit ]]; then __tenon_left=0; __tenon_save; fi
+  if [[ $kind == exit ]]; then
+    if [[ $__tenon_after == bash ]]; then __tenon_restore; fi
+    __tenon_left=0
+    __tenon_save
+  fi
   return "$code"
 }
 

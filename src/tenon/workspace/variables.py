@@ -13,7 +13,9 @@ Changes = dict[str, str | None]
 # Bash sets these itself, or they would change how the next bash starts.
 NEVER_CARRIED = frozenset(["_", "PWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT", "BASH_XTRACEFD", "PS4"])
 
-_DECLARATION = r"""(?ms)^(?:declare -[^aA\s]*|export) (\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|\$'([^'\\]*(?:\\.[^'\\]*)*)')"""
+_DECLARATION = (
+    r"""(?ms)^(?:declare -[^aA\s]*|export) (\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|\$'([^'\\]*(?:\\.[^'\\]*)*)')"""
+)
 # Names through which a program that only reads can be made to run other code, or to read or write somewhere else.
 _STEERING = (
     r"(?i)^(LD_|DYLD_|BASH|GIT|XDG_|SSH|GPG|GNUPG|GH_|PYTHON|PERL|RUBY|NODE_(?!ENV$)|NPM_|CARGO|RUST(?!_LOG$|_BACKTRACE$)"

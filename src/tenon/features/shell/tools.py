@@ -1,0 +1,88 @@
+"""What the `bash` and `job` tools do."""
+
+from functools import partial
+
+from tenon.core.details import Ran
+from tenon.core.errors import ToolError
+from tenon.core.text import one_line, plural, printable
+from tenon.core.tools import Outcome
+from tenon.features.shell import BashArgs, JobArgs
+from tenon.runtime.actions import Action
+from tenon.runtime.session import Session
+from tenon.workspace.jobs import Job
+from tenon.workspace.shell import with_notes
+
+MAX_OUTPUT = 30_000
+MAX_WAIT_SECONDS = 600
+FIRST_LOOK_SECONDS = 0.3  # long enough to see a job that fails at once
+
+
+async def run_command(args: BashArgs, action: Action) -> Outcome:
+    session, shell = action.session, action.session.workspace.shell
+    if not args.command.strip():
+        raise ToolError("The command is empty.")
+    if args.timeout is not None and not args.timeout >= 0:
+        raise ToolError("timeout is a number of seconds above 0.")
+    shell.jobs.on_change = partial(_jobs_changed, session)
+    if args.background:
+        job = await shell.start(args.command, timeout=args.timeout, sandboxed=action.sandboxed)
+        text = await _look(session, job, FIRST_LOOK_SECONDS)
+        if job.running:
+            text += f'\n[use("job", {{"id": {job.id}}}) gives new output; it also takes wait (seconds) and stop]'
+        status = f"job {job.id}, {job.status}"
+        return Outcome(text, "error" if job.exit else "ok", status, Ran(args.command, None, round(job.seconds, 3)))
+    finished = await shell.run(
+        args.command,
+        timeout=args.timeout,
+        on_output=lambda text: action.output(session.host.secrets.hide(text)),
+        sandboxed=action.sandboxed,
+        limit=_limit(session),
+    )
+    return Outcome(finished.text, "ok" if finished.ran.exit == 0 else "error", finished.summary, finished.ran)
+
+
+async def manage_job(args: JobArgs, action: Action) -> Outcome:
+    jobs = action.session.workspace.shell.jobs
+    if args.id is None:
+        if args.stop or args.wait:
+            raise ToolError("Give the job's id. With no arguments, this tool lists the jobs.")
+        lines = [f"{job.id}: {job.status}, {job.seconds:.0f} s: {title(job)}" for job in jobs.all()]
+        return Outcome("\n".join(lines) or "There are no jobs.", summary=plural(len(lines), "job"))
+    job = jobs.get(args.id)
+    if args.stop:
+        await job.end()
+    text = await _look(action.session, job, min(args.wait, MAX_WAIT_SECONDS) if args.wait > 0 else 0)
+    return Outcome(text, summary=f"job {job.id}, {job.status}")
+
+
+def title(job: Job) -> str:
+    return one_line(printable(job.command))
+
+
+async def _look(session: Session, job: Job, seconds: float) -> str:
+    job.announced = True  # if it ends during the wait, this result says so
+    try:
+        await job.wait(seconds)
+    finally:
+        job.announced = not job.running
+    output = job.process.unread(_limit(session))
+    return with_notes(output, [f"job {job.id}: {job.status}", *job.notes(output)])
+
+
+def _limit(session: Session) -> int:
+    return min(session.result_limit, MAX_OUTPUT)
+
+
+def _jobs_changed(session: Session) -> None:
+    """Keep the status line current, and tell the model of each job that ended by itself."""
+    jobs = session.workspace.shell.jobs
+    for job in jobs.all():
+        if not (job.running or job.announced or job.status == "stopped"):
+            job.announced = True
+            session.notify(f"job {job.id} ended ({job.status}): {title(job)}")
+            session.tell(f"Background job {job.id} ended ({job.status}): {title(job)}. The job tool has its output.")
+    if running := len(jobs.running()):
+        session.badges["jobs"] = plural(running, "job")
+    else:
+        session.badges.pop("jobs", None)
+    session.refresh()
