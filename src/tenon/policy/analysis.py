@@ -185,7 +185,7 @@ class _Shell:
         """Follows `find -exec`, `bash -c` and `eval`."""
         program = call.program
         if not (call.launched or program.shell):
-            return
+            return None
         if self.depth >= MAX_WRAPPERS:
             return self.doubt(f"it has more than {MAX_WRAPPERS} wrappers")
         inner = _Shell(self.analysis, [cwd], self.depth + 1)

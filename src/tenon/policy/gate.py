@@ -5,9 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tenon.core.effects import Delegate, Effect, Fetch, Mcp, Read, Run, Unknown, Write
 from tenon.policy.judge import Judge
-from tenon.policy.places import Places, within
+from tenon.policy.places import Places
 from tenon.policy.rulebook import CONVERSATION, SAVED, TURN, Rulebook
 from tenon.policy.rules import Rule, tool_key
 from tenon.policy.ruling import Concern, Ruling
@@ -50,19 +52,26 @@ class Gate:
     def wants_sandbox(self) -> bool:
         return self.settings.sandbox or self.mode == "auto" or bool(self._parent and self._parent.wants_sandbox)
 
+    def missing_sandbox(self) -> str | None:
+        """Why there is no sandbox, if one is wanted."""
+        return self._no_sandbox() if self.wants_sandbox else None
+
     def child(self, root: Path, mode: Mode | None = None) -> "Gate":
         """A gate that follows this one's mode, rules and grants. A root under `copies` stands in for the project."""
         child, places, real = copy.copy(self), self.places, os.path.realpath(root)
         child._parent, child._mode = self, mode or MODES[-1]
-        if within(real, os.path.realpath(f"{places.home}/copies")):
+        if Path(real).is_relative_to(os.path.realpath(f"{places.home}/copies")):
             child.places = Places(real, places.original, places.home, places.readable, places.writable)
         return child
 
     def judge(
-        self, effects: Iterable[Effect], tool: str, *, subjects: Sequence[str] = (), model: str | None = None
+        self, effects: Iterable[Effect], tool: str, *, subjects: Sequence[str] = (), models: Iterable[str] = ()
     ) -> Ruling:
-        """`subjects` are the call's text arguments, which a rule such as `Skill(deploy)` is matched against."""
-        judge = self._judge(model)
+        """`subjects` are the call's text arguments, which a rule such as `Skill(deploy)` is matched against.
+
+        `models` name the model that acts and those that it acts for.
+        """
+        judge = self._judge(confirming=not self.confirm.isdisjoint(models))
 
         def matches(rule: Rule) -> bool:
             if rule.specifier is None:
@@ -89,9 +98,26 @@ class Gate:
 
         return analyse(run.command, str(run.cwd)).read_only
 
-    def may_read(self, path: Path) -> bool:
-        """Whether this file could be read unasked."""
-        return all(each.key in self.book.approved for each in self._judge(None).read(str(path)))
+    def may_read(self, path: Path, *, within: Path | None = None) -> bool:
+        """Whether this file could be read unasked. `within` is a folder that the gate has already let through."""
+        judge = self._judge()
+        if within:
+            judge = replace(judge, passed=os.path.realpath(within))
+        return all(each.key in self.book.approved and not each.refuses for each in judge.read(str(path)))
+
+    def matches(self, rule: str, effects: Iterable[Effect], tool: str, *, subjects: Sequence[str] = ()) -> bool:
+        """Whether a rule covers an action, or might once it runs. Raises UsageError if the rule is bad."""
+        probe = self._unbounded()
+        probe.book = copy.copy(self.book)
+        probe.book.rules, probe.book.approved = [self.book.parse("ask", rule, TURN)], set()
+        return any(concern.firm for concern in probe.judge(effects, tool, subjects=subjects).concerns)
+
+    def for_user(self, effects: Iterable[Effect], tool: str, *, subjects: Sequence[str] = ()) -> Ruling:
+        """What the user asked for needs no approval in any mode. Deny rules and the sandbox still hold."""
+        probe = self._unbounded()
+        probe.settings = replace(self.settings, sandbox=self.wants_sandbox)
+        ruling = probe.judge(effects, tool, subjects=subjects)
+        return replace(ruling, concerns=tuple(concern for concern in ruling.concerns if concern.refuses))
 
     def names_host(self, host: str) -> bool:
         """Whether an allow rule spells out this very host, which a wildcard or a flag does not."""
@@ -103,7 +129,7 @@ class Gate:
             self.places.readable.append(real)
 
     def allow_for_turn(self, rules: Iterable[str]) -> None:
-        """Until `book.end_turn()`. Raises UsageError if a rule is bad."""
+        """They lapse when the user's turn ends. Raises UsageError if a rule is bad."""
         self.book.add("allow", rules, TURN)
 
     def remember(self, ruling: Ruling, *, always: bool = False) -> None:
@@ -114,8 +140,12 @@ class Gate:
         self.book.add("allow", [concern.rule for concern in ruling.concerns if concern.rule], CONVERSATION)
         self.book.approved.update(concern.key for concern in ruling.concerns if concern.key and not concern.rule)
 
-    def _judge(self, model: str | None) -> Judge:
-        confirming = model in self.confirm
+    def _unbounded(self) -> "Gate":
+        gate = copy.copy(self)
+        gate._parent, gate._mode = None, "yolo"
+        return gate
+
+    def _judge(self, *, confirming: bool = False) -> Judge:
         mode = min(self.mode, "default", key=MODES.index) if confirming else self.mode
         return Judge(mode, self.settings, self.places, self.book, confirming)
 
@@ -124,7 +154,7 @@ class Gate:
         from tenon.policy.judge_run import judge_run
 
         analysis = analyse(run.command, str(run.cwd))
-        missing = self._no_sandbox() if self.wants_sandbox else None
+        missing = self.missing_sandbox()
         available = self.wants_sandbox and not missing
         confined = available and not run.unsandboxed
         concerns = list(judge_run(judge, run.command, analysis, confined=confined))

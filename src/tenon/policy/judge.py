@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from tenon.policy.places import Places, looks_protected, looks_secret
+from tenon.policy.places import Places, looks_protected, looks_secret, within
 from tenon.policy.rulebook import CONVERSATION, Rulebook
 from tenon.policy.rules import Rule, path_rule
 from tenon.policy.ruling import Concern
@@ -23,12 +23,16 @@ class Judge(Struct, frozen=True):
     book: Rulebook
     confirming: bool
     """The model is one whose actions need approval: only what the user granted in this conversation counts."""
+    passed: str | None = None
+    """A folder that counts as a read root for now, because reading it was approved."""
 
-    def restrictions(self, tool: str, matches: Matcher, subject: str) -> Iterator[Concern]:
+    def restrictions(self, tool: str, matches: Matcher, subject: str, key: str = "") -> Iterator[Concern]:
+        """`key` is the subject in full, where that is cut short for the screen."""
         for rule in filter(matches, self.book.of("deny", tool)):
             yield Concern(f"the deny rule {rule.text} ({rule.source}) covers {subject}", refuses=True)
         for rule in filter(matches, self.book.of("ask", tool)):
-            yield Concern(f"the ask rule {rule.text} ({rule.source}) covers {subject}", key=f"{rule.text} {subject}")
+            reason = f"the ask rule {rule.text} ({rule.source}) covers {subject}"
+            yield Concern(reason, key=f"{rule.text} {key or subject}", firm=True)
 
     def allows(self, tool: str, matches: Matcher) -> bool:
         rules: Iterable[Rule] = self.book.of("allow", tool)
@@ -39,7 +43,7 @@ class Judge(Struct, frozen=True):
 
     def asking(self, reason: str, flag: str | None, rule: str | None, key: str = "") -> Concern:
         if self.confirming:
-            return Concern(f"{reason}, and /confirm is on for this model", key=rule or key or reason)
+            return Concern(f"{reason}, and /confirm is on for this model", key=rule or key or reason, firm=True)
         return Concern(reason, flag=flag, rule=rule, key=key or reason)
 
     def planning(self, what: str) -> Concern:
@@ -70,7 +74,9 @@ class Judge(Struct, frozen=True):
             return
         if contents and (self.places.is_secret(real) or looks_secret(path)):
             yield from self._guarded("Read", real, "may hold secrets", self._names_secret)
-        elif not self.places.may_read(real) and not any(self._allows_path(tool, real) for tool in ("read", "edit")):
+        elif self.places.may_read(real) or (self.passed and within(real, self.passed)):
+            return
+        elif not any(self._allows_path(tool, real) for tool in ("read", "edit")):
             rule = path_rule("Read", real, folder=folder)
             yield Concern(f"{real} is outside the project and the read roots", rule=rule)
 

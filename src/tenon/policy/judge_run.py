@@ -20,7 +20,7 @@ MAX_OFFERED_RULE = 200
 
 def judge_run(judge: Judge, script: str, analysis: Analysis, *, confined: bool) -> Iterator[Concern]:
     granted = judge.granted("--allow-process") or (judge.mode == "auto" and confined)
-    yield from judge.restrictions("bash", lambda rule: rule.covers_text(script), f"`{one_line(script)}`")
+    yield from judge.restrictions("bash", lambda rule: rule.covers_text(script), f"`{one_line(script)}`", script)
     if judge.mode == "plan" and not analysis.read_only:
         yield judge.planning("command may change something")
     yield from _doubts(judge, script, analysis)
@@ -41,10 +41,12 @@ def judge_run(judge: Judge, script: str, analysis: Analysis, *, confined: bool) 
 def _doubts(judge: Judge, script: str, analysis: Analysis) -> Iterator[Concern]:
     """What cannot be understood asks. It does in yolo too, if it might get round a rule."""
     restricted = {rule.tool for rule in judge.book.rules if rule.kind != "allow"}
-    if analysis.obscure and (judge.mode != "yolo" or restricted & {"bash", "read", "edit"}):
-        yield Concern(f"the command cannot be checked: {analysis.obscure}", key=script)
+    ruled = bool(restricted & {"bash", "read", "edit"})
+    if analysis.obscure and (judge.mode != "yolo" or ruled):
+        yield Concern(f"the command cannot be checked: {analysis.obscure}", key=script, firm=ruled)
     elif analysis.unknown_paths and restricted & {"read", "edit"}:
-        yield Concern("it uses paths that are only known when it runs, so path rules cannot be checked", key=script)
+        reason = "it uses paths that are only known when it runs, so path rules cannot be checked"
+        yield Concern(reason, key=script, firm=True)
 
 
 def _part(judge: Judge, part: Part, script: str, granted: bool) -> Iterator[Concern]:
@@ -52,13 +54,16 @@ def _part(judge: Judge, part: Part, script: str, granted: bool) -> Iterator[Conc
     if call:
         forms = [part.written, call.words, [*call.name.split(), *call.arguments]]
         yield from judge.restrictions(
-            "bash", lambda rule: any(rule.covers_words(form) or rule.covers_shuffled(form) for form in forms), shown
+            "bash",
+            lambda rule: any(rule.covers_words(form) or rule.covers_shuffled(form) for form in forms),
+            shown,
+            " ".join(part.written),
         )
         start = list(itertools.takewhile(lambda word: not isinstance(word, Unknown), forms[2]))
         if len(start) < len(forms[2]):
             for rule in itertools.chain(judge.book.of("deny", "bash"), judge.book.of("ask", "bash")):
                 if rule.may_cover(start):
-                    yield Concern(f"the rule {rule.text} may cover {shown} once it is expanded", key=script)
+                    yield Concern(f"the rule {rule.text} may cover {shown} once it is expanded", key=script, firm=True)
     if part.read_only or judge.mode == "yolo" or _allowed(judge, part):
         return
     if call and call.destructive:

@@ -42,7 +42,7 @@ class Rulebook:
         if trusted and root != Path.home().resolve():
             for path in (root / name for name in _IMPORTED):
                 self._add_file(path, _read(path), str(path))
-        if (home / "rules").is_dir():
+        if (home / "permissions").is_dir():
             self._add_file(self._saved, _read(self._saved), SAVED)
 
     def of(self, kind: Kind, tool: str) -> Iterator[Rule]:
@@ -82,7 +82,7 @@ class Rulebook:
 
     @property
     def _saved(self) -> Path:
-        return record_path(self._home / "rules", self._root)
+        return record_path(self._home / "permissions", self._root)
 
     def _add_file(self, path: Path, lists: Permissions | _Lists, source: str) -> None:
         folder = Path(os.path.realpath(path.parent))

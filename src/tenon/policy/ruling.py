@@ -16,6 +16,8 @@ class Concern(Struct, frozen=True):
     """The allow rule that would lift it."""
     key: str = ""
     """Without a rule, what an approval for the whole conversation is remembered by."""
+    firm: bool = False
+    """The user asked to be asked, by a rule or with /confirm, so no hook may answer for them."""
 
 
 class Ruling(Struct, frozen=True):
@@ -29,6 +31,10 @@ class Ruling(Struct, frozen=True):
         if any(concern.refuses for concern in self.concerns):
             return "deny"
         return "ask" if self.concerns else "allow"
+
+    @property
+    def firm(self) -> bool:
+        return any(concern.firm for concern in self.concerns)
 
     @property
     def reason(self) -> str:

@@ -1,0 +1,110 @@
+"""The user's controls on the gate: the mode, the rules, per-model confirmation and project trust."""
+
+from collections.abc import Awaitable, Callable
+
+from tenon.core.events import Event, Opened, Result
+from tenon.core.messages import Assistant, Entry
+from tenon.policy.settings import MODES
+from tenon.policy.trust import needs_trust
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Draft, Extension
+from tenon.runtime.session import Session
+
+_PLAN_NOTES = {
+    True: "Plan mode is on: you can read and search, but every change and any other command is refused.",
+    False: "Plan mode is off: you may make changes.",
+}
+
+
+class Planning(Entry, frozen=True, tag="planning"):
+    """The model was told that plan mode went on or off."""
+
+    on: bool
+
+
+class _Told:
+    planning: bool | None = None
+    untrusted = False
+
+
+def setup(api: Extension) -> None:
+    api.command(
+        "mode",
+        "Show or set how much runs without asking",
+        lazy(f"{__name__}.modes:mode"),
+        usage=f"[{' | '.join(MODES)}]",
+        anytime=True,
+        complete=lambda _session: MODES,
+    )
+    api.command(
+        "yolo",
+        "Switch approvals off, or on again",
+        lazy(f"{__name__}.modes:yolo"),
+        usage="[on | off]",
+        anytime=True,
+        complete=lambda _session: ("on", "off"),
+    )
+    api.command(
+        "confirm",
+        "Require approvals for a model, whatever the mode",
+        lazy(f"{__name__}.modes:confirm"),
+        usage="[on | off] [MODEL]",
+        anytime=True,
+        complete=lambda session: ("on", "off", *sorted(session.gate.confirm)),
+    )
+    api.command(
+        "permissions",
+        "List, add or remove rules, or ask how a command would be judged",
+        lazy(f"{__name__}.rules:permissions"),
+        usage="[allow RULE | ask RULE | deny RULE | remove RULE | check COMMAND]",
+        anytime=True,
+        complete=lambda _session: ("allow", "ask", "deny", "remove", "check"),
+    )
+    api.command(
+        "trust",
+        "Trust this project's configuration, or list or revoke trust",
+        lazy(f"{__name__}.trust:trust"),
+        usage="[list | revoke [PATH]]",
+        complete=lambda _session: ("list", "revoke"),
+    )
+    api.on_start(_start)
+    api.on_prompt(_mention_untrusted)
+    api.around_model(_announce_planning)
+
+
+async def _start(session: Session) -> None:
+    book = session.gate.book
+    for problem in book.problems:
+        session.notify(problem, "warning")
+    conversation = session.id
+
+    def let_grants_lapse(event: Event) -> None:
+        nonlocal conversation
+        if isinstance(event, Result):
+            book.end_turn()
+        elif isinstance(event, Opened) and event.conversation != conversation:
+            conversation = event.conversation
+            book.end_conversation()
+
+    session.cleanup.callback(session.subscribe(let_grants_lapse))
+
+
+async def _mention_untrusted(session: Session, _draft: Draft) -> None:
+    told = session.state(_Told)
+    if not (told.untrusted or session.parent or session.config.trusted or session.channel.interactive):
+        told.untrusted = True
+        if found := needs_trust(session.root, session.home):
+            names = ", ".join(str(path.relative_to(session.root)) for path in found)
+            session.notify(f"not loaded until trusted: {names}. Run `tenon trust`, or pass --trust-project.", "warning")
+
+
+async def _announce_planning(session: Session, proceed: Callable[[], Awaitable[Assistant]]) -> Assistant:
+    """The prefix never changes, so the model learns of plan mode from a note. No other mode changes what it can do."""
+    told, planning = session.state(_Told), session.gate.mode == "plan"
+    if told.planning is None:
+        told.planning = next((logged.entry.on for logged in session.log.read(Planning, backwards=True)), False)
+    if told.planning != planning:
+        told.planning = planning
+        session.log.append(Planning(planning))
+        session.tell(_PLAN_NOTES[planning])
+    return await proceed()

@@ -1,0 +1,76 @@
+"""`/mode`, `/yolo` and `/confirm`."""
+
+from tenon.core.details import Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.text import did_you_mean, one_line
+from tenon.policy.settings import MODES, Mode, PolicySettings
+from tenon.providers.settings import ModelSettings
+from tenon.runtime.approval import model_names
+from tenon.runtime.commands import Output, words
+from tenon.runtime.session import Session
+
+MEANINGS: dict[Mode, str] = {
+    "plan": "reads only; every change is refused",
+    "default": "asks before edits and commands",
+    "auto-edit": "edits run; commands ask",
+    "auto": "edits run, and commands run in the sandbox",
+    "yolo": "everything runs; deny and ask rules still hold",
+}
+_OTHER_NAMES: dict[str, Mode] = {"readonly": "plan", "acceptedits": "auto-edit", "bypasspermissions": "yolo"}
+
+
+class _BeforeYolo:
+    mode: Mode = "default"
+
+
+async def mode(session: Session, args: str) -> Output:
+    if not args:
+        now = session.gate.mode
+        rows = [[f"{name} (now)" if name == now else name, meaning] for name, meaning in MEANINGS.items()]
+        return Shown(Table(["Mode", "Meaning"], rows), {"mode": now})
+    names = {name.replace("-", ""): name for name in MODES} | _OTHER_NAMES
+    if not (chosen := names.get("".join(filter(str.isalnum, args.lower())))):
+        hint = did_you_mean(args, list(MODES))
+        raise UsageError(f"there is no mode {one_line(args)}.{hint} The modes are {', '.join(MODES)}.")
+    return _switch(session, chosen)
+
+
+async def yolo(session: Session, args: str) -> Output:
+    now = session.gate.mode
+    wanted = {"": now != "yolo", "on": True, "off": False}.get(args.lower())
+    if wanted is None:
+        raise UsageError("usage: /yolo [on | off]")
+    return _switch(session, "yolo" if wanted else session.state(_BeforeYolo).mode if now == "yolo" else now)
+
+
+def _switch(session: Session, chosen: Mode) -> str:
+    if session.gate.mode != "yolo":
+        session.state(_BeforeYolo).mode = session.gate.mode
+    session.gate.mode = chosen
+    session.config.set("mode", chosen)
+    if missing := session.gate.missing_sandbox():
+        return f"Mode: {chosen}, but there is no sandbox: {missing}. Commands ask first."
+    return f"Mode: {chosen} ({MEANINGS[chosen]})."
+
+
+async def confirm(session: Session, args: str) -> Output:
+    gate, given = session.gate, words(args)
+    if not given:
+        if not gate.confirm:
+            return "No model needs confirmation. `/confirm on` requires it of the current one."
+        return f"These need approval whatever the mode: {', '.join(sorted(gate.confirm))}"
+    switches = [word.lower() for word in given if word.lower() in ("on", "off")]
+    named = [word for word in given if word.lower() not in ("on", "off")]
+    if len(switches) > 1 or len(named) > 1:
+        raise UsageError("usage: /confirm [on | off] [MODEL]")
+    if not (name := named[0] if named else session.model_name):
+        raise UsageError("no model is chosen; name one, as in `/confirm on ollama/qwen3`")
+    on, same = switches != ["off"], model_names(name, session.config.read(ModelSettings))
+    saved = [each for each in session.config.files[0].read(PolicySettings).confirm if each not in same]
+    session.config.save(["confirm"], [*saved, name] if on else saved or None)
+    if on:
+        gate.confirm.add(name)
+        return f"{name} now needs approval for every change and command, whatever the mode."
+    gate.confirm -= same
+    return f"{name} follows the mode again."

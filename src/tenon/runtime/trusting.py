@@ -1,0 +1,76 @@
+"""The question that comes before a project's own configuration is loaded."""
+
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tenon.core.details import Table
+from tenon.core.events import Answer, Choice, Question
+from tenon.core.text import plural
+from tenon.policy import trust
+from tenon.runtime.config import tenon_home
+from tenon.runtime.flags import Options
+
+MAX_LISTED = 20
+
+_POWERS = {
+    "config.toml": "settings, rules, hooks, servers and commands to run",
+    "settings.json": "rules and hooks",
+    "settings.local.json": "rules and hooks",
+    ".mcp.json": "MCP servers to start",
+    "plugins": "Python code to load",
+    "hooks": "scripts to run",
+    "skills": "skills, with their scripts",
+    "commands": "slash commands",
+    "agents": "subagents",
+}
+
+
+async def ask_trust(options: Options, ask: Callable[[Question], Awaitable[Answer]]) -> Options:
+    """An interactive frontend calls this first, and opens its session with the options that come back.
+
+    `ask` is called only if the project has configuration that the user has not trusted as it is now.
+    """
+    if options.trust_project:
+        return options
+    try:
+        home, root = tenon_home(), (options.cwd or Path()).expanduser().resolve()
+    except OSError:
+        return options  # opening the session says what is wrong with the folder
+    if not trust.needs_trust(root, home) or (changed := trust.changes(home, root)) == []:
+        return options
+    shown = trust.survey(home, root)
+    if not shown.files:
+        return options
+    if changed:
+        text = f"The configuration of {root} has changed since you trusted it. Trust it as it is now?"
+    else:
+        text = f"{root} has its own configuration, which can run programs and widen permissions. Trust it?"
+    choices = [
+        Choice("no", "No, go on without it"),
+        Choice("always", "Yes, until it changes"),
+        Choice("once", "Yes, for this run only"),
+    ]
+    answer = await ask(Question("choice", text, choices, [overview(changed or list(shown.files))], id="trust"))
+    if answer.choice == "always":
+        trust.grant(home, root, shown)
+    return replace(options, trust_project=True) if answer.choice == "once" else options
+
+
+def overview(names: list[str]) -> Table:
+    """The project's configuration by what it can do. A folder of several files is one row."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(names):
+        groups.setdefault("/".join(name.split("/")[:2]), []).append(name)
+    rows = [
+        [
+            files[0] if len(files) == 1 else f"{top}/ ({plural(len(files), 'file')})",
+            _POWERS.get(os.path.basename(top), ""),
+        ]
+        for top, files in groups.items()
+    ]
+    if len(rows) > MAX_LISTED:
+        rows[MAX_LISTED:] = [[f"and {len(rows) - MAX_LISTED:,} more", ""]]
+    return Table(["Path", "May hold"], rows)
