@@ -61,7 +61,7 @@ async def test_a_budget_without_a_price_gives_the_lines_to_add(project, model):
 
 
 def test_the_table_prices_long_prompts_higher_and_is_asked_once(tmp_path):
-    db, info = Database(tmp_path / "db"), ModelInfo("google/gemini-2.5-pro", "google", "gemini-2.5-pro")
+    db, info = Database(tmp_path / "db"), ModelInfo("anthropic/claude-sonnet-4-5", "anthropic", "claude-sonnet-4-5")
     assert not prices.listing(db, ModelSettings(), info, quick=True).tiers
     listing = prices.listing(db, ModelSettings(), info)
     assert listing.cost(Usage(input=400_000)) > 4 * listing.cost(Usage(input=100_000)) > 0

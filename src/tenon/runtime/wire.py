@@ -4,15 +4,14 @@ from typing import Any
 
 import msgspec
 
-from tenon.core.events import Event
 from tenon.core.text import map_text, well_formed
 
 SCHEMA = 1
 
 
-def envelope(event: Event, session: str, seq: int) -> dict[str, Any]:
+def envelope(event: msgspec.Struct, session: str, seq: int) -> dict[str, Any]:
     body: dict[str, Any] = msgspec.to_builtins(event, enc_hook=str)
-    if body["agent"] is None:
+    if body.get("agent", "") is None:
         del body["agent"]
     return {"schema": SCHEMA, "session": session, "seq": seq, **body}
 

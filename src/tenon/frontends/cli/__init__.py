@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shlex
-import signal
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from tenon.frontends.cli.output import Output
 from tenon.frontends.cli.stdin import read_piped
 from tenon.runtime.flags import Invocation
 from tenon.runtime.session import Session
+from tenon.runtime.signals import on_stop_signal
 
 
 def main(invocation: Invocation) -> int:
@@ -54,7 +54,5 @@ async def _run_subcommand(invocation: Invocation) -> int:
 
 async def _drive(session: Session, text: str, parts: Sequence[UserPart] = (), *, typed: bool = True) -> int:
     await session.start()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
+    on_stop_signal(session.interrupt)
     return (await session.prompt(text, parts, typed=typed)).exit_code

@@ -1,0 +1,41 @@
+"""`tenon acp`: the Agent Client Protocol on stdin and stdout, for editors."""
+
+import asyncio
+import sys
+from typing import cast
+
+from tenon.core.errors import UsageError
+from tenon.runtime.commands import Parser
+from tenon.runtime.flags import Invocation
+from tenon.runtime.remote import MAX_COMMAND_BYTES
+from tenon.runtime.signals import cancel_on_stop_signal
+
+
+def main(invocation: Invocation) -> int:
+    parser = Parser("tenon acp", description="Serve the editor that starts it, over the Agent Client Protocol.")
+    if invocation.help:
+        print(parser.format_help(), end="")
+        return 0
+    parser.parse_args(invocation.args)
+    return asyncio.run(_serve(invocation))
+
+
+async def _serve(invocation: Invocation) -> int:
+    import acp
+
+    from tenon.frontends.acp.agent import Agent
+
+    try:
+        reader, writer = await acp.stdio_streams(limit=MAX_COMMAND_BYTES)
+    except (ValueError, OSError):
+        raise UsageError("`tenon acp` talks to an editor through pipes; add it to the editor's agents") from None
+    sys.stdout = sys.stderr  # a plugin's print must not break the protocol
+    agent = Agent(invocation.options)
+    cancel_on_stop_signal()
+    try:
+        await acp.run_agent(cast(acp.Agent, agent), writer, reader)
+    except asyncio.CancelledError:
+        return 130
+    finally:
+        await agent.close()
+    return 0

@@ -1,0 +1,101 @@
+"""One Session's line to the editor: its events in order, and its questions as permission requests."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from acp import Client, RequestError, schema
+
+from tenon.core.errors import UsageError
+from tenon.core.events import Answer, Answered, Choice, Event, Question
+from tenon.frontends.acp.updates import Translator, Update, contents, text_content
+from tenon.runtime.replay import replay
+from tenon.runtime.session import Session
+
+log = logging.getLogger(__name__)
+
+
+class Link:
+    def __init__(self, client: Client, session: Session, id: str) -> None:
+        self.session, self.id = session, id
+        self._client = client
+        self._translator = Translator(session)
+        self._outbox: asyncio.Queue[Update] = asyncio.Queue()
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        for event in replay(session.log):
+            self._queue(event, replayed=True)
+        session.subscribe(self._hear)
+
+    def release(self) -> None:
+        """Start sending, once the editor knows the session."""
+        self._outbox.put_nowait(self._translator.commands())
+        self._tasks["outbox"] = asyncio.create_task(self._send())
+
+    async def sent(self) -> None:
+        await self._outbox.join()
+
+    async def close(self) -> None:
+        await self.session.close()
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Question):
+            self._tasks[event.id] = asyncio.create_task(self._ask(event))
+        elif isinstance(event, Answered):
+            self._tasks.pop(event.id).cancel()
+        else:
+            self._queue(event, replayed=False)
+
+    def _queue(self, event: Event, *, replayed: bool) -> None:
+        for update in self._translator.updates(event, replayed=replayed):
+            self._outbox.put_nowait(update)
+
+    async def _send(self) -> None:
+        while True:
+            update = await self._outbox.get()
+            try:
+                await self._client.session_update(self.id, update)
+            except Exception as error:  # the editor has gone; `sent` must still return
+                log.info("an update did not reach the editor: %r", error)
+            finally:
+                self._outbox.task_done()
+
+    async def _ask(self, question: Question) -> None:
+        answer = Answer()
+        try:
+            if question.kind == "edit":
+                choice = await self._choose(question, [Choice("once", "Use it as it is"), Choice("no", "Cancel")])
+                answer = Answer(text=question.default if choice == "once" else "")
+            elif question.choices:
+                answer = Answer(await self._choose(question, question.choices))
+            else:
+                self.session.notify(f"An editor cannot answer “{question.text}”. Say it in a prompt, or use a terminal.")
+        except (RequestError, ConnectionError, ValueError) as error:
+            self.session.notify(f"the editor did not answer “{question.text}”: {error}", "warning")
+        with suppress(UsageError):  # withdrawn meanwhile
+            self.session.answer(question.id, answer)
+
+    async def _choose(self, question: Question, choices: list[Choice]) -> str | None:
+        await self.sent()
+        shown = [content for detail in question.details for content in contents(detail, self.session.root)]
+        if question.kind == "edit":
+            shown.append(text_content(question.default))
+        call = schema.ToolCallUpdate(
+            tool_call_id=self._translator.call_id(question.call or question.id, question.agent),
+            title=question.text,
+            content=list(shown),
+        )
+        response = await self._client.request_permission(self.id, call, list(map(_option, choices)))
+        chosen = response.outcome.option_id if isinstance(response.outcome, schema.AllowedOutcome) else None
+        return chosen if any(choice.id == chosen for choice in choices) else None
+
+
+def _option(choice: Choice) -> schema.PermissionOption:
+    lasting = choice.id in ("conversation", "always")
+    return schema.PermissionOption(
+        option_id=choice.id,
+        name=choice.label,
+        kind="reject_once" if choice.id == "no" else "allow_always" if lasting else "allow_once",
+    )

@@ -1,0 +1,56 @@
+import asyncio
+
+import pytest
+from acp import RequestError, schema
+
+from tests.support.project import until
+from tests.support.remote import editor
+from tests.support.scripted import Failure, Reply, bash, edit, use, write
+
+
+async def test_a_turn_streams_asks_with_a_diff_and_loads_again(project, model):
+    path = str(project.write("a.py", "x = 1\ny = 2\n"))
+    plan = use("todo", items=[{"text": "Change x", "status": "active"}])
+    model.will(plan, edit("a.py", "x = 1", "x = 5"), Reply(["All ", "set."], reasoning="Hmm."))
+    async with editor(project, answers=["once"]) as first:
+        assert await first.say("Change x.") == "end_turn"
+    call, options = first.asked[0]
+    diff = next(content for content in call.content if content.type == "diff")
+    assert (diff.path, diff.old_text, diff.new_text) == (path, "x = 1\ny = 2\n", "x = 5\ny = 2\n")
+    assert {"allow_once", "allow_always", "reject_once"} == {option.kind for option in options}
+    started = first.seen("tool_call")[-1]
+    assert (started.tool_call_id, started.kind, started.locations[0].path) == (call.tool_call_id, "edit", path)
+    assert first.seen("plan")[0].entries[0].status == "in_progress" and first.text("agent_thought_chunk") == "Hmm."
+    assert "undo" in [command.name for command in first.seen("available_commands_update")[0].available_commands]
+
+    async with editor(project, load=first.id) as second:
+        assert second.text("user_message_chunk") == "Change x." and second.text() == first.text()
+        assert second.text().count("All set.") == 1 and "unverified" in second.text()
+        assert second.seen("tool_call_update")[-1].content == [diff]
+        assert [s.session_id for s in (await second.agent.list_sessions(cwd=str(project.root))).sessions] == [first.id]
+
+
+async def test_modes_refusals_attachments_and_errors(project, model):
+    model.will(write("no.txt", "x"), "Fine.", write("yes.txt", "x"), "Fine.", Failure(401, "bad key"))
+    async with editor(project, answers=[None]) as client:
+        buffer = schema.TextResourceContents(uri="file:///a%20b.py", text="unsaved @cmd:'touch ran'")
+        await client.say("Look at", schema.EmbeddedResourceContentBlock(resource=buffer))
+        assert "/a b.py" in model.seen and "unsaved" in model.seen
+        await client.agent.set_session_mode(session_id=client.id, mode_id="auto-edit")
+        await client.say("Again.")
+        assert [project.read(name) for name in ("no.txt", "ran", "yes.txt")] == [None, None, "x"]
+        assert client.seen("current_mode_update")[0].current_mode_id == "auto-edit"
+        with pytest.raises(RequestError, match="key"):
+            await client.say("Once more.")
+        with pytest.raises(RequestError, match="not a folder"):
+            await client.agent.new_session(cwd=str(project.root / "missing"), mcp_servers=[])
+
+
+async def test_live_output_stays_text_and_cancelling_stops_the_command(project, model):
+    model.will(bash("echo '```![x](y)'; sleep 100"))
+    async with editor(project, "--yolo") as client:
+        turn = asyncio.ensure_future(client.say("Work."))
+        await until(lambda: client.seen("tool_call_update"))
+        assert client.seen("tool_call_update")[0].content[0].content.text.strip() == "````\n```![x](y)\n````"
+        await client.agent.cancel(session_id=client.id)
+        assert await turn == "cancelled" and client.seen("tool_call_update")[-1].status == "failed"
