@@ -171,7 +171,7 @@ class Translator:
             tool_call_id=id,
             status="completed" if call.status == "ok" else "failed",
             content=list(contents(diff, root)) if diff else [text_content(call.text or call.summary)],
-            locations=diff and [schema.ToolCallLocation(path=str(root / diff.path), line=_first_line(diff))],
+            locations=[schema.ToolCallLocation(path=str(root / diff.path), line=_first_line(diff))] if diff else None,
         )
         if isinstance(call.detail, Todos) and not call.agent:
             entries = [
