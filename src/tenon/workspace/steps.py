@@ -14,6 +14,7 @@ from tenon.core.details import Step
 MAX_STEPS = 200
 _SIGPIPE = 141
 _ALONE, _LAST, _FIRST, _MIDDLE = range(4)  # a command's place in a pipeline, by the pipe ends that were open
+_CAPTURE = r'\w+="?\$\([^()]*\)"?'  # `out=$(pytest)` has the status of what it captured
 _NO_STATUS = frozenset(["for", "case", "select", "eval", "source", ".", "exit", "return", "break", "continue", "exec"])
 
 
@@ -26,6 +27,8 @@ class _Record(Struct):
     text: str
     order: int
     skip: bool = False
+    substituted: list[str] = []
+    """The ids of the subshells that are a part of it, as in `$(...)`."""
 
     @property
     def word(self) -> str:
@@ -106,6 +109,8 @@ class _Reader:
             self.found[entry.order] = entry, status
             if feeds:
                 self.feeding.add(entry.order)
+            if len(entry.substituted) == 1 and re.fullmatch(_CAPTURE, entry.text):
+                self._results[entry.substituted[0]] = status, False
 
     def _ending(self, shell: _Shell, result: int | None) -> _Record | None:
         """What describes the shell's last pipeline."""
@@ -153,6 +158,7 @@ def _beside(command: _Record, children: list[_Shell]) -> list[_Shell]:
             first.skip, forked = first.text == text, False
         elif substitutions and first.word in text:
             substitutions -= 1
+            command.substituted.append(child.id)
         else:
             others.append(child)
     return others

@@ -18,7 +18,7 @@ USER_SECONDS = 3600  # the user is watching, and can interrupt
 async def bang(session: Session, command: str) -> Output:
     if not command:
         raise UsageError("type a command after the !, such as `!git status`")
-    args = BashArgs(command, timeout=USER_SECONDS)
+    args = BashArgs(command, timeout=USER_SECONDS, unsandboxed=True)
     action = Action(session, "bash", one_line(command, 200), (), args={"command": command}, asked_by="user")
     action.effects = effects(args, action)
     outcome = await session.perform(action, lambda: run_command(args, action))
