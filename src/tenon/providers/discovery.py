@@ -10,6 +10,8 @@ from msgspec import Struct
 from tenon.core.errors import ModelError
 from tenon.core.model import Waiting
 from tenon.providers import failures
+from tenon.providers.catalog import open_wire
+from tenon.providers.endpoint import Endpoint
 from tenon.providers.formats.wire import QUERY_SECONDS, WireModel, encode
 from tenon.providers.framing import Json, JsonLines
 from tenon.providers.http import NetworkError
@@ -26,8 +28,21 @@ class Offer(Struct, frozen=True):
     output_price: float | None = None
 
 
-async def list_models(model: WireModel, seconds: float = QUERY_SECONDS) -> list[Offer]:
+async def offers(endpoint: Endpoint, seconds: float = QUERY_SECONDS) -> list[Offer]:
     """Listing costs nothing and needs the key, so it is also how a key is checked."""
+    model = open_wire(endpoint)
+    try:
+        return await _list_models(model, seconds)
+    finally:
+        await model.close()
+
+
+def lists(listed: list[Offer], model_id: str) -> bool:
+    """A name also stands for its dated release, and in Ollama for its `latest` tag."""
+    return any(o.id in (model_id, f"{model_id}:latest") or o.id.startswith(f"{model_id}-20") for o in listed)
+
+
+async def _list_models(model: WireModel, seconds: float) -> list[Offer]:
     endpoint = model.endpoint
     if endpoint.preset.key_check:
         await model.query(endpoint.url(endpoint.preset.key_check), seconds=seconds)
@@ -71,11 +86,12 @@ async def served_window(model: WireModel) -> int | None:
     return window
 
 
-async def pull(model: WireModel) -> AsyncGenerator[Waiting, None]:
+async def pull(endpoint: Endpoint) -> AsyncGenerator[Waiting, None]:
     """Have Ollama download its model, and yield the progress."""
-    endpoint, lines, status = model.endpoint, JsonLines(), ""
+    model, lines, status = open_wire(endpoint), JsonLines(), ""
     try:
         async with AsyncExitStack() as stack:
+            stack.push_async_callback(model.close)
             opening = model.send(stack, "POST", endpoint.url("/api/pull"), encode({"model": endpoint.id}))
             chunks = (await asyncio.wait_for(opening, PULL_STALL_SECONDS)).chunks()
             while chunk := await asyncio.wait_for(anext(chunks, b""), PULL_STALL_SECONDS):

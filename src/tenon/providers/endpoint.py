@@ -48,6 +48,10 @@ class Endpoint(Struct, frozen=True):
     def lacks_key(self) -> bool:
         return self.key is None and bool(self.preset.keys_page) and not is_loopback(self.base_url)
 
+    def is_free(self, model_id: str) -> bool:
+        """Whether the user's own machine runs it. Ollama also relays to models in its cloud."""
+        return bool(self.preset.start) and not model_id.endswith("cloud") and "ollama.com" not in self.base_url
+
     def url(self, path: str) -> str:
         base, mark, query = self.base_url.partition("?")
         return f"{base}{path}{'&' if mark and '?' in path else mark}{query}"
@@ -88,11 +92,16 @@ def resolve(name: str, settings: ModelSettings, home: Path) -> Endpoint:
         return locate(provider, home, model, config)
     if not config.base_url or not name:
         raise UsageError(_unknown(name, settings))
+    return at_url(name, config, home)
+
+
+def at_url(name: str, config: ModelConfig, home: Path) -> Endpoint:
+    """A server that is known only by its URL. A key that was saved for it comes before the format's usual variable."""
     mode = config.api_mode or "chat"
     preset = custom(mode)
     variables = [config.key_env] if config.key_env else preset.key_variables
     key = (None if config.key_env else find_key(name, (), home)) or find_key(name, variables, home)
-    return Endpoint(name, "", config.id or name, preset, mode, clean_url(config.base_url, mode), key, config)
+    return Endpoint(name, "", config.id or name, preset, mode, clean_url(config.base_url or "", mode), key, config)
 
 
 def locate(provider: str, home: Path, model: str = "", config: ModelConfig | None = None) -> Endpoint:

@@ -94,7 +94,7 @@ def read_usage(usage: Json) -> Usage:
 
 
 class _Reader:
-    """Deltas feed the screen. The reply is built from the finished items, which alone hold whole encrypted reasoning."""
+    """Deltas feed the screen. The reply is built from finished items, which alone hold whole encrypted reasoning."""
 
     def __init__(self, draft: Draft, endpoint: Endpoint) -> None:
         self._draft = draft

@@ -42,10 +42,7 @@ class WireModel(ABC):
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.origin = "/".join(filter(None, (endpoint.api_mode, endpoint.provider, endpoint.id)))
-        config = endpoint.config
-        free = (
-            bool(endpoint.preset.start) and not endpoint.id.endswith("cloud") and "ollama.com" not in endpoint.base_url
-        )
+        config, free = endpoint.config, endpoint.is_free(endpoint.id)
         self.info = ModelInfo(
             endpoint.name, endpoint.provider, endpoint.id, config.context_window, config.max_output, free=free
         )
@@ -191,7 +188,7 @@ class WireModel(ABC):
     def _encode_round(self, messages: Sequence[Message], position: int) -> list[msgspec.Raw]:
         replies = [item for m in messages if isinstance(m, Assistant) for item in self.encode_reply(m)]
         results = [m for m in messages if isinstance(m, ToolResult)]
-        content: list[str | Image] = [_content(part) for m in messages if isinstance(m, User) for part in m.parts]
+        content = [_content(part) for m in messages if isinstance(m, User) for part in m.parts]
         return [msgspec.Raw(encode(item)) for item in (*replies, *self.encode_input(results, content))]
 
     def _patience(self, seconds: float) -> float:
@@ -238,4 +235,6 @@ def result_images(results: list[ToolResult]) -> list[str | Image]:
 
 
 def _content(part: Text | Image | Attachment) -> str | Image:
-    return part.text if isinstance(part, Text) else part.render() if isinstance(part, Attachment) else part
+    if isinstance(part, Image):
+        return part
+    return part.text if isinstance(part, Text) else part.render()

@@ -1,0 +1,14 @@
+"""`tenon doctor`: check the installation and the chosen model."""
+
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Extension
+
+
+def setup(api: Extension) -> None:
+    api.command(
+        "doctor",
+        "Check the installation, and the chosen model with a real tool call",
+        lazy(f"{__name__}.command:doctor"),
+        usage="[--fix] [--no-model] [--report PATH]",
+        complete=lambda _: ("--fix", "--no-model", "--report"),
+    )

@@ -1,0 +1,95 @@
+"""The checks that need no network. Each raises TenonError to fail, with the cause and the next step."""
+
+import stat
+from typing import Literal, NamedTuple
+
+from tenon.core.errors import TenonError
+from tenon.core.text import decode, one_line
+from tenon.policy.settings import PolicySettings
+from tenon.policy.trust import needs_trust
+from tenon.providers.credentials import credentials_path, find_key, saved_keys
+from tenon.providers.presets import PRESETS
+from tenon.runtime.session import Session
+from tenon.workspace.process import find_program, run_program
+from tenon.workspace.ripgrep import ripgrep
+from tenon.workspace.sandbox import unavailable
+
+PROGRAM_SECONDS = 10
+Status = Literal["ok", "fixed", "warning", "failed"]
+
+
+class Finding(NamedTuple):
+    status: Status
+    detail: str
+
+
+async def _version(session: Session, program: str) -> Finding:
+    if not (path := find_program(program)):
+        raise TenonError(f"{program} is not on PATH. Install it with the system's package manager.")
+    done = await run_program([path, "--version"], cwd=session.home, timeout=PROGRAM_SECONDS)
+    if done.exit != 0:
+        raise TenonError(f"`{path} --version` failed: {one_line(decode(done.stderr).text, 200)}. Install it again.")
+    return Finding("ok", decode(done.stdout).text.partition("\n")[0])
+
+
+async def git(session: Session, _fix: bool) -> Finding:
+    return await _version(session, "git")
+
+
+async def bash(session: Session, _fix: bool) -> Finding:
+    return await _version(session, "bash")
+
+
+async def search(session: Session, _fix: bool) -> Finding:
+    output = await ripgrep(session.home, ["--version"], separator=b"\n", max_bytes=4096)
+    if not output.records:
+        raise TenonError(f"ripgrep does not run: {output.complaint}. Install it again.")
+    return Finding("ok", decode(output.records[0]).text)
+
+
+async def sandbox(session: Session, _fix: bool) -> Finding:
+    if not (reason := unavailable()):
+        return Finding("ok", "available")
+    wanted = session.gate.mode == "auto" or session.config.read(PolicySettings).sandbox
+    return Finding(
+        "failed" if wanted else "warning", f"{reason.rstrip('.')}. `--mode auto` and `sandbox = true` use it."
+    )
+
+
+async def config(session: Session, _fix: bool) -> Finding:
+    """A file that cannot be read at all stops Tenon before any command, with its line."""
+    problems = [*session.config.warnings(), *session.registry.warnings]
+    if not session.config.trusted and needs_trust(session.root):
+        problems.append("This project's own config is not loaded until you run `tenon trust`.")
+    if problems:
+        return Finding("warning", " ".join(problems))
+    paths = [str(file.path) for file in session.config.files if file.path.exists()]
+    return Finding("ok", ", ".join(paths) or "defaults; `tenon setup` writes a commented file")
+
+
+async def database(session: Session, _fix: bool) -> Finding:
+    db = session.db
+    if (verdict := db.value("PRAGMA quick_check(1)")) != "ok":
+        raise TenonError(
+            f"{db.path} is damaged ({one_line(verdict)}). `sqlite3 OLD .recover | sqlite3 NEW` may save it."
+        )
+    with db.transaction():  # proves that it can be written
+        searchable = db.value("SELECT sqlite_compileoption_used('ENABLE_FTS5')")
+    if not searchable:
+        raise TenonError("this Python's SQLite has no FTS5, which search needs. Install Tenon with another Python.")
+    return Finding("ok", f"{db.path}, {db.path.stat().st_size / 1e6:,.1f} MB")
+
+
+async def keys(session: Session, fix: bool) -> Finding:
+    path = credentials_path(session.home)
+    sources = dict.fromkeys(saved_keys(session.home), "saved")
+    for name, preset in PRESETS.items():
+        if (key := find_key(name, preset.key_variables, session.home)) and key.source != str(path):
+            sources[name] = key.source
+    found = ", ".join(f"{name} ({source})" for name, source in sources.items()) or "none; `tenon connect` adds one"
+    if not (path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077):
+        return Finding("ok", found)
+    if not fix:
+        raise TenonError(f"other users can read {path}. `tenon doctor --fix` sets mode 600.")
+    path.chmod(0o600)
+    return Finding("fixed", f"{path} now has mode 600. Keys: {found}")

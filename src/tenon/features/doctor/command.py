@@ -1,0 +1,83 @@
+"""Run every check, and give the findings as a table, as JSON, or as a report to share."""
+
+import platform
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon import __version__
+from tenon.core.details import Table
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Shown
+from tenon.features.doctor import checks
+from tenon.features.doctor.checks import Finding, Status
+from tenon.features.doctor.model import model
+from tenon.runtime.commands import Parser
+from tenon.runtime.session import Session
+
+_HEADING = "# Tenon doctor report\n"
+_CHECKS: dict[str, Callable[[Session, bool], Awaitable[Finding]]] = {
+    "git": checks.git,
+    "bash": checks.bash,
+    "ripgrep": checks.search,
+    "sandbox": checks.sandbox,
+    "config": checks.config,
+    "database": checks.database,
+    "keys": checks.keys,
+    "model": model,
+}
+
+
+class Check(Struct, frozen=True):
+    name: str
+    status: Status
+    detail: str
+
+
+async def doctor(session: Session, args: str) -> Shown:
+    parser = Parser("tenon doctor")
+    parser.add_argument("--fix", action="store_true")
+    parser.add_argument("--no-model", action="store_true")
+    parser.add_argument("--report", metavar="PATH")
+    options = parser.read(args)
+    report = _report_path(session, options.report) if options.report else None
+    found = []
+    for name, check in _CHECKS.items():
+        if name == "model" and options.no_model:
+            continue
+        try:
+            found.append(Check(name, *await check(session, options.fix)))
+        except (TenonError, OSError) as error:
+            found.append(Check(name, "failed", str(error).replace("then /retry", "then run this again")))
+    title = f"Tenon {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+    if report:
+        report.write_text(_report(session, title, found), encoding="utf-8")
+        session.notify(f"Wrote {report}.")
+    failed = [check.name for check in found if check.status == "failed"]
+    if failed and session.turn:
+        session.turn.mark("error", f"these checks failed: {', '.join(failed)}")
+    table = Table(["Check", "Status", "Detail"], [[c.name, c.status, c.detail] for c in found], title)
+    return Shown(table, {"ok": not failed, "version": __version__, "checks": found})
+
+
+def _report_path(session: Session, typed: str) -> Path:
+    """Refused now, before any request is paid for."""
+    path = session.root / Path(typed).expanduser()
+    if not path.parent.is_dir() or path.is_dir():
+        raise UsageError(f"cannot write {path}; give --report a file in a folder that exists")
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_HEADING)) not in (b"", _HEADING.encode()):
+                raise UsageError(f"{path} exists and is not an earlier report; give --report another name")
+    return path
+
+
+def _report(session: Session, title: str, found: list[Check]) -> str:
+    """Settings are named without their values, because a header, a command or a URL's query may hold a secret."""
+    lines = [_HEADING, title, "", *(f"- {check.name}: {check.status}. {check.detail}" for check in found), ""]
+    lines += (f"Set in {file.path}: {', '.join(file.data)}" for file in session.config.files if file.data)
+    lines.append(f"Features: {', '.join(session.registry.loaded)}")
+    text = re.sub(r"(https?://[^\s?]*)\?\S+", r"\1?[hidden]", "\n".join(lines))
+    return session.host.secrets.hide(text).replace(f"{Path.home()}/", "~/") + "\n"

@@ -1,0 +1,197 @@
+"""`/connect`: choose a service, take its key, check it, and pick a model. Nothing is saved before the check passes."""
+
+import asyncio
+import sys
+from argparse import Namespace
+
+from msgspec.structs import replace
+
+from tenon.core.details import Table
+from tenon.core.errors import ModelError, UsageError
+from tenon.core.events import Choice, Progress, Question, Shown
+from tenon.core.text import decode, did_you_mean
+from tenon.features.models import picker, saved
+from tenon.features.models.choose import switch
+from tenon.features.models.listing import known_provider
+from tenon.providers import discovery
+from tenon.providers.credentials import Key, checked, credentials_path, save_key, saved_keys
+from tenon.providers.discovery import Offer
+from tenon.providers.endpoint import Endpoint, at_url, locate
+from tenon.providers.presets import PRESETS
+from tenon.providers.settings import ModelConfig, ModelSettings
+from tenon.runtime.commands import Output, Parser, words
+from tenon.runtime.session import Session
+
+MAX_KEY_TRIES = 3
+MAX_KEY_BYTES = 16_384
+_GIVEN = "what you gave"
+
+
+async def connect(session: Session, args: str) -> Output:
+    parser = Parser("tenon connect")
+    parser.add_argument("service", nargs="?", metavar="PROVIDER[/MODEL] | URL | local")
+    for flag in ("--key-stdin", "--no-check", "--remove"):
+        parser.add_argument(flag, action="store_true")
+    options, unknown = parser.parse_known_args(words(args))
+    if unknown:  # not quoted, because it is likely to be a key
+        usage = parser.format_usage().strip()
+        raise UsageError(f"unknown argument. A key is never one: type it when asked, or use --key-stdin\n{usage}")
+    service = options.service or saved.given_as_flags(session).get("base_url", "")
+    if not service and (options.remove or options.key_stdin):
+        raise UsageError("name the provider, as in `tenon connect openai`")
+    if options.remove:
+        return _remove(session, service)
+    if not (service or session.channel.interactive):
+        return _overview(session)
+    try:
+        service = service or await picker.service(session)
+        if service.partition("/")[0] == "local":
+            return _use(session, service)
+        return await _connect(session, _endpoint(session, service), options)
+    except picker.Dismissed:
+        return "No model was chosen. /connect starts again."
+
+
+def _endpoint(session: Session, service: str) -> Endpoint:
+    config, settings = ModelConfig(**saved.given_as_flags(session)), session.config.read(ModelSettings)
+    if "://" in service:
+        return replace(at_url("", replace(config, base_url=service), session.home), key=None)
+    if (own := settings.models.get(service)) and own.base_url and service.partition("/")[0] not in PRESETS:
+        return at_url(service, own, session.home)
+    if settings.base_url:
+        source = session.config.source("base_url")
+        raise UsageError(
+            f"base_url (from {source}) sends every model to {settings.base_url}. Unset it to use a provider,"
+            " or give `tenon connect` the URL alone"
+        )
+    provider, _, model = service.partition("/")
+    return locate(known_provider(provider), session.home, model, config)
+
+
+async def _connect(session: Session, endpoint: Endpoint, options: Namespace) -> str:
+    asks = session.channel.interactive
+    if options.key_stdin:
+        endpoint = _with_key(session, endpoint, await _piped_key(session))
+    elif asks and endpoint.key and picker.is_saved(session, endpoint.key):
+        choices = [Choice("keep", "Keep it"), Choice("replace", "Replace it"), Choice("remove", "Remove it")]
+        match await picker.ask(
+            session, Question("choice", f"{endpoint.label} has a saved key.", choices, default="keep")
+        ):
+            case "remove":
+                return _remove(session, endpoint.provider or endpoint.name)
+            case "replace":
+                endpoint = await _ask_key(session, endpoint)
+    elif endpoint.lacks_key:
+        if not asks:
+            raise UsageError(f"no key for {endpoint.label}. Set {endpoint.key_variable}, or pipe it to --key-stdin")
+        endpoint = await _ask_key(session, endpoint)
+    endpoint, offers = (endpoint, []) if options.no_check else await _check(session, endpoint)
+    said = [_keep_key(session, endpoint, endpoint.provider)] if endpoint.provider else []
+    if model := await _choose(session, endpoint, offers):
+        name = f"{endpoint.provider}/{model}" if endpoint.provider else endpoint.name or model
+        if not endpoint.provider:
+            session.config.save(["models", name, "base_url"], endpoint.base_url)
+            said.append(_keep_key(session, endpoint, name))
+        for key in ("api_mode", "dialect", "context_window"):
+            if value := getattr(endpoint.config, key):
+                session.config.save(["models", name, key], value)
+        said.append(_use(session, name))
+    return " ".join(filter(None, said)) or f"Connected to {endpoint.label}."
+
+
+async def _check(session: Session, endpoint: Endpoint) -> tuple[Endpoint, list[Offer]]:
+    """The endpoint with a key that it accepts, and its models."""
+    tries = 0
+    while True:
+        session.emit(Progress(f"Asking {endpoint.label} for its models"))
+        try:
+            return endpoint, await discovery.offers(endpoint)
+        except ModelError as error:
+            if error.kind in ("no_access", "iam") and not endpoint.preset.keys_page:  # it may serve them all the same
+                session.notify(f"The connection is unchecked, because it lists no models. {error}", "warning")
+                return endpoint, []
+            replaceable = not endpoint.key or endpoint.key.source == _GIVEN or picker.is_saved(session, endpoint.key)
+            tries += 1
+            if not (error.kind == "bad_key" and replaceable and session.channel.interactive and tries < MAX_KEY_TRIES):
+                cause = str(error).partition(f" The key came from {_GIVEN}")[0].replace(", then /retry", "")
+                raise ModelError(error.kind, f"{cause} Nothing was saved; --no-check saves without asking.") from None
+            session.notify(f"{endpoint.label} refused that key." if endpoint.key else f"{endpoint.label} needs a key.")
+        endpoint = await _ask_key(session, endpoint)
+
+
+async def _choose(session: Session, endpoint: Endpoint, offers: list[Offer]) -> str:
+    """The model's id, or nothing if only the key is to change."""
+    named = session.config.read(ModelSettings).model if session.config.source("model") == "flag" else None
+    if model := endpoint.id or (named if not session.channel.interactive else None):
+        model = model.removeprefix(f"{endpoint.provider}/") if not endpoint.id else model
+    elif session.channel.interactive:
+        model = await picker.model(session, endpoint, offers)
+    elif session.model_name and endpoint.provider:
+        return ""
+    elif not (model := endpoint.preset.model or (offers[0].id if len(offers) == 1 else "")):
+        listed = ", ".join(offer.id for offer in offers[: picker.MAX_MODELS_OFFERED]) or "none"
+        raise UsageError(f"add --model NAME to choose a model. {endpoint.label} lists: {listed}")
+    if offers and not discovery.lists(offers, model):
+        hint = did_you_mean(model, [offer.id for offer in offers])
+        pull = " `tenon doctor --fix` pulls it." if endpoint.api_mode == "ollama" else ""
+        session.notify(f"{endpoint.label} does not list {model}.{hint}{pull}", "warning")
+    return model
+
+
+def _use(session: Session, name: str) -> str:
+    session.host.reconnect()
+    switch(session, name)
+    return saved.make_default(session, name)
+
+
+async def _ask_key(session: Session, endpoint: Endpoint) -> Endpoint:
+    page = f" (from {endpoint.preset.keys_page})" if endpoint.preset.keys_page else ""
+    return _with_key(session, endpoint, await picker.ask(session, Question("secret", f"{endpoint.label} key{page}")))
+
+
+async def _piped_key(session: Session) -> str:
+    if session.channel.interactive or sys.stdin is None or sys.stdin.isatty():
+        raise UsageError("--key-stdin reads a pipe; leave it out to type the key unseen")
+    data = await asyncio.to_thread(sys.stdin.buffer.read, MAX_KEY_BYTES + 1)
+    if len(data) > MAX_KEY_BYTES or not (key := decode(data).text.strip()):
+        raise UsageError(f"standard input must hold one key, of at most {MAX_KEY_BYTES:,} bytes")
+    return key
+
+
+def _with_key(session: Session, endpoint: Endpoint, key: str) -> Endpoint:
+    session.host.secrets.add([key])
+    return replace(endpoint, key=Key(checked(key.strip("\"'"), _GIVEN), _GIVEN))
+
+
+def _keep_key(session: Session, endpoint: Endpoint, service: str) -> str:
+    if not endpoint.key:
+        return ""
+    if endpoint.key.source != _GIVEN:
+        return f"Using the key in {endpoint.key.source}."
+    save_key(session.home, service, endpoint.key.value)
+    session.host.reconnect()
+    if (used := picker.keys_found(session).get(service)) and not picker.is_saved(session, used):
+        session.notify(f"{used.source} is set, and wins over the saved key", "warning")
+    return f"Saved the key in {credentials_path(session.home)}."
+
+
+def _remove(session: Session, service: str) -> str:
+    keys = saved_keys(session.home)
+    service = service if service in keys else known_provider(service)
+    if service in keys:
+        save_key(session.home, service, None)
+        session.host.reconnect()
+    left = picker.keys_found(session).get(service)
+    said = f"Removed the key for {service}." if service in keys else f"No key is saved for {service}."
+    return f"{said} {left.source} still holds one." if left else said
+
+
+def _overview(session: Session) -> Shown:
+    keys = picker.keys_found(session)
+    data = [{"provider": name, "key": keys[name].source if name in keys else None} for name in PRESETS]
+    rows = [
+        [name, preset.label, keys[name].source if name in keys else "none" if preset.keys_page else "optional"]
+        for name, preset in PRESETS.items()
+    ]
+    title = "Run `tenon connect` in a terminal, or pipe a key to `tenon connect PROVIDER --key-stdin`."
+    return Shown(Table(["Provider", "Service", "Key"], rows, title), data)

@@ -1,0 +1,33 @@
+"""`/retry`. No tool call is ever run again by it: the model sees what was done, and goes on."""
+
+from tenon.core.errors import UsageError
+from tenon.core.events import Prompted
+from tenon.core.messages import Assistant, User
+from tenon.core.records import TurnEnd, TurnStart
+from tenon.features.models import LastPrompt
+from tenon.runtime.session import Session
+
+
+async def retry(session: Session, name: str) -> None:
+    turn, last, log = session.turn, session.state(LastPrompt), session.log
+    assert turn
+    turn.model_name = name or (last.turn and last.turn.model_name) or None
+    session.model  # noqa: B018 - a model that cannot be opened should change nothing
+    if last.turn and last.turn.start is None:  # it failed before it reached the log
+        turn.parts = last.parts
+        await turn.submit(last.text, typed=last.typed)
+        return
+    prompt = next((logged for logged in log.read(User, backwards=True) if logged.entry.source == "prompt"), None)
+    if prompt is None:
+        raise UsageError("there is no turn to try again; type a prompt first")
+    if (end := log.last(TurnEnd)) and end.entry.status not in ("done", "failed", "blocked"):
+        last.turn = turn
+        await turn.converse(None)
+        return
+    if not any(logged.entry.calls for logged in log.read(Assistant, after=prompt.seq)):  # only words: replace them
+        start = next(log.read(TurnStart, before=prompt.seq, backwards=True), None)
+        log.rewind((start or prompt).seq - 1)
+        session.open(log)
+    session.state(LastPrompt).turn, turn.text = turn, prompt.entry.text
+    session.emit(Prompted(turn.text))
+    await turn.converse(prompt.entry)
