@@ -1,0 +1,44 @@
+"""Every turn ends with a receipt, and `/receipt` shows it again."""
+
+from tenon.core.details import Plain
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.receipt import Receipt, describe
+from tenon.core.records import TurnEnd
+from tenon.runtime.evidence import gather_evidence, has_evidence
+from tenon.runtime.extension import Extension
+from tenon.runtime.session import Session
+from tenon.runtime.turn import Turn
+
+
+def setup(api: Extension) -> None:
+    gather_evidence(api)
+    api.after_turn(after_turn)
+    api.command("receipt", "Show the last turn's receipt, or the one N turns back", show, usage="[N]", anytime=True)
+
+
+async def after_turn(turn: Turn) -> None:
+    session = turn.session
+    if session is not session.owner:  # its work is on the owner's receipt
+        return
+    if not has_evidence(session):
+        turn.receipt = Receipt("unchanged", refused=list(turn.refused))
+        return
+    from tenon.runtime.evidence.receipt import receipt_of
+    from tenon.workspace.snapshots import SnapshotError
+
+    try:
+        turn.receipt = session.host.secrets.scrub(await receipt_of(session))
+    except SnapshotError as error:
+        turn.receipt = Receipt("unverified", reason=f"the evidence is lost: {error}", refused=list(turn.refused))
+
+
+async def show(session: Session, args: str) -> Shown:
+    if args and not (args.isdecimal() and len(args) < 10 and int(args)):
+        raise UsageError("usage: /receipt [N], where 1 is the last turn")
+    receipts = (end.entry.receipt for end in session.log.read(TurnEnd, backwards=True) if end.entry.receipt)
+    for number, receipt in enumerate(receipts, 1):
+        if number == int(args or 1):
+            verdict, *rest = describe(receipt)
+            return Shown(Plain("\n  ".join([verdict.text, *(line.text for line in rest)])), receipt)
+    raise UsageError("this conversation has no such receipt; with `tenon run`, add --continue")

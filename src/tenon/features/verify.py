@@ -1,0 +1,76 @@
+"""The verify command: the turn is not done until it passes."""
+
+from pathlib import Path
+
+from tenon.core.details import Plain
+from tenon.core.errors import UsageError
+from tenon.core.messages import Assistant, Attachment, Text, User
+from tenon.core.text import one_line
+from tenon.runtime.commands import Output
+from tenon.runtime.evidence import VerifySettings, gather_evidence, has_evidence
+from tenon.runtime.extension import Extension
+from tenon.runtime.session import Session
+from tenon.runtime.turn import Turn
+
+MAX_REPAIRS = 3
+
+
+class _Repairs:
+    turn: Turn | None = None
+    count = 0
+
+
+def setup(api: Extension) -> None:
+    gather_evidence(api)
+    api.settings(VerifySettings)
+    api.before_end(before_end)
+    api.command("verify", "Run the verify command, or set one for every turn", verify, usage="[COMMAND | off]")
+
+
+async def before_end(turn: Turn, _reply: Assistant) -> User | None:
+    session = turn.session
+    if not (command := (session.settings.verify or "").strip()):
+        return None
+    repairs = session.state(_Repairs)
+    if repairs.turn is not turn:
+        repairs.turn, repairs.count = turn, 0
+    if isinstance(session.config.source("verify"), Path) and not repairs.count and not await _changed(session):
+        return None
+    from tenon.runtime.evidence.verify import run_verify
+
+    status, output = await run_verify(session, command)
+    if status and repairs.count < MAX_REPAIRS:
+        repairs.count += 1
+        plea = f"The verify command failed (exit {status}). Fix the cause; do not weaken the tests."
+        return User([Text(plea), Attachment(f"verify: {command}", output)], source="tenon")
+    repairs.count = 0
+    if status:
+        turn.mark("failed", f"`{one_line(command)}` still fails (exit {status}) after {MAX_REPAIRS} tries to fix it")
+    return None
+
+
+async def _changed(session: Session) -> bool:
+    if not has_evidence(session):
+        return False
+    from tenon.runtime.evidence.work import work_of
+
+    return (await work_of(session)).changed
+
+
+async def verify(session: Session, args: str) -> Output:
+    if args.lower() == "off":
+        session.config.set("verify", "")
+        session.tell("There is no verify command any more.")
+        return "No verify command runs from now on."
+    if args:
+        session.config.set("verify", args)
+        session.tell(f"Verify command: {args}")
+        return f"From now on `{args}` must pass before a turn is done. /verify runs it now."
+    if not (command := (session.settings.verify or "").strip()):
+        raise UsageError("there is no verify command; set one with `/verify COMMAND`, --verify, or verify in config")
+    from tenon.runtime.evidence.verify import run_verify
+
+    status, output = await run_verify(session, command)
+    if status and session.turn:
+        session.turn.mark("failed")
+    return Plain(output)

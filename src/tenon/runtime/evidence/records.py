@@ -1,0 +1,33 @@
+"""The log entry that a receipt is computed from. It is a storage format."""
+
+from typing import Literal
+
+from tenon.core.details import Ran
+from tenon.core.messages import Entry
+
+
+class Observed(Entry, frozen=True, tag="observed"):
+    """A stretch of work, as a rule one action, and the snapshots on either side of it, if any were taken."""
+
+    turn: int
+    """The `seq` of its TurnStart."""
+    name: str
+    before: str = ""
+    after: str = ""
+    whole: bool = True
+    """The snapshots are of the whole project, and not only of the paths that the action declared."""
+    span: int = 0
+    """Its row in the undo journal."""
+    blind: bool = False
+    """Files may have changed, but a snapshot failed."""
+    uncovered: list[str] = []
+    ran: Ran | None = None
+    role: Literal["tool", "verify", "health", "feature"] = "tool"
+    """On whose behalf a command ran."""
+    folder: str = ""
+    """Where the command started."""
+    background: bool = False
+    targets: list[str] = []
+    """The paths in the project that the command names for writing."""
+    signs: list[str] = []
+    """What its output said about tests: names from `[signs]` in checks.toml."""

@@ -1,0 +1,43 @@
+"""Running the verify command, in any session: the user's, or a subagent's in a copy of the project."""
+
+from typing import NamedTuple
+
+from tenon.core.effects import Run
+from tenon.core.text import one_line
+from tenon.core.tools import Outcome
+from tenon.runtime.actions import Action
+from tenon.runtime.evidence import VerifySettings
+from tenon.runtime.evidence.checks import signs_in
+from tenon.runtime.evidence.receipt import status_of
+from tenon.runtime.evidence.records import Observed
+from tenon.runtime.session import Session
+
+MAX_OUTPUT = 12_000
+
+
+class Verified(NamedTuple):
+    exit: int
+    output: str
+
+
+async def run_verify(session: Session, command: str) -> Verified:
+    """It starts afresh in the project's root, so nothing that the model exported or where it went can sway it."""
+    action = Action(session, "verify", one_line(command, 200), [Run(command, session.root)], asked_by="user")
+    status = 0
+
+    async def work() -> Outcome:
+        nonlocal status
+        finished = await session.workspace.shell.run(
+            command,
+            timeout=session.config.read(VerifySettings).verify_timeout,
+            on_output=lambda text: action.output(session.host.secrets.hide(text)),
+            sandboxed=action.sandboxed,
+            isolated=True,
+            limit=min(MAX_OUTPUT, session.result_limit),
+        )
+        signs = signs_in(command, finished.text)
+        status = status_of(Observed(0, action.name, ran=finished.ran, folder=str(session.root), signs=signs))
+        return Outcome(finished.text, "error" if status else "ok", finished.summary, finished.ran)
+
+    outcome = await session.perform(action, work)
+    return Verified(status, outcome.text)
