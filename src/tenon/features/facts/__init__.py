@@ -1,0 +1,88 @@
+"""The project's languages, frameworks and commands: in the prompt, in the header and under `/facts`."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from tenon.core.details import Ran
+from tenon.core.text import one_line
+from tenon.core.tools import Outcome
+from tenon.runtime.actions import Action
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Extension
+from tenon.runtime.facts import JOBS, FactSettings, proofs
+from tenon.runtime.session import Session
+
+if TYPE_CHECKING:
+    from tenon.runtime.facts.survey import Survey
+
+MAX_VALUE_CHARACTERS = 80
+MAX_BADGE_CHARACTERS = 60
+MAX_NAMED_FOLDERS = 10
+
+
+class Known:
+    """The latest survey, so that watching commands costs no second one."""
+
+    survey: "Survey | None" = None
+
+
+def setup(api: Extension) -> None:
+    api.settings(FactSettings)
+    api.on_start(_start)
+    api.context(summary)
+    api.around_action(_watch)
+    api.command(
+        "facts",
+        "Show the project's languages, commands and file map, or add a note",
+        lazy(f"{__name__}.commands:facts"),
+        usage="[refresh | map [FOLDER] | note TEXT]",
+        complete=lambda _session: ("refresh", "map", "note"),
+    )
+
+
+def refresh(session: Session) -> "Survey":
+    """Look at the project again. A guess never reaches the header."""
+    from tenon.runtime.facts.survey import survey
+
+    found = session.state(Known).survey = survey(session.root, session.config.read(FactSettings), proofs(session))
+    sure = [fact for fact in found.facts if fact.basis != "detected"]
+    marks = {"verified": " ✓", "configured": ""}
+    parts = (f"{f.name}: {f.value}{marks[f.basis]}" if f.name in found.commands else f.value for f in sure)
+    session.badges.pop("facts", None)
+    if sure:
+        session.badges["facts"] = one_line(", ".join(parts), MAX_BADGE_CHARACTERS)
+    return found
+
+
+async def _start(session: Session) -> None:
+    if session.config.read(FactSettings) != FactSettings() or proofs(session):
+        refresh(session)
+
+
+async def summary(session: Session) -> str:
+    """At most one short line for each kind of fact, however large the project."""
+    found = refresh(session)
+    facts = {fact.name: fact for fact in found.facts}
+    stack = [facts[name].value for name in ("languages", "frameworks", "package_manager") if name in facts]
+    lines = [f"Stack: {'; '.join(one_line(value, MAX_VALUE_CHARACTERS) for value in stack)}"] if stack else []
+    for job in JOBS:
+        if fact := facts.get(job):
+            fits = len(fact.value) <= 2 * MAX_VALUE_CHARACTERS
+            lines.append(f"{job.title()} ({fact.basis}): {fact.value if fits else 'too long to show; ask the user'}")
+    if names := found.folders[:MAX_NAMED_FOLDERS]:
+        more = " …" if found.folders[MAX_NAMED_FOLDERS:] else ""
+        lines.append(f"Folders: {one_line(' '.join(names) + more, MAX_VALUE_CHARACTERS)}")
+    return "\n".join(lines)
+
+
+async def _watch(action: Action, proceed: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    outcome, session = await proceed(), action.session
+    if isinstance(ran := outcome.detail, Ran):
+        commands = (session.state(Known).survey or refresh(session)).commands
+        if suspects := {name: c for name, c in commands.items() if c.split()[-1] in ran.command}:
+            from tenon.features.facts.proof import learn
+
+            if learn(action, ran, suspects):
+                refresh(session)
+                session.refresh()
+    return outcome

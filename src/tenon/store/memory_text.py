@@ -1,0 +1,59 @@
+"""The wording of facts: when two say the same or share a topic, and what a search looks for."""
+
+import hashlib
+import re
+import unicodedata
+
+MAX_QUERY_WORDS = 48
+MAX_QUERY_CHARACTERS = 4000
+_ARTICLES = frozenset({"the", "a", "an"})
+_COMMON = _ARTICLES | set(
+    """about after all also am and any are as at be been but by can could did do does for from had has have how i if in
+    into is it its just me my no not of on or our please s should so some t than that their them then there these they
+    this to up us was we were what when where which who why will with would you your""".split()  # noqa: SIM905
+)
+_ONE_VALUED = frozenset(
+    """address branch command database directory editor environment folder format formatter framework host indentation
+    language length limit linter manager name owner path port region runner server shell size style target timeout
+    timezone url version width""".split()  # noqa: SIM905
+)
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+
+
+def _plain_words(text: str) -> list[str]:
+    words = (word.strip("`'\"“”\u2018’*").rstrip(".,;:!`'\"") for word in unicodedata.normalize("NFKC", text).split())
+    return [word.casefold() for word in words if word and (word == "A" or word.casefold() not in _ARTICLES)]
+
+
+def digest_of(text: str) -> str:
+    """The same for texts that differ only in case, spacing, articles, quotes and stops."""
+    words = _plain_words(text[:1].lower() + text[1:]) or [text]
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:20]
+
+
+def topic_of(text: str, given: str) -> str:
+    """With none given, only a sentence such as "The deploy target is staging" has one: it allows a single value."""
+    if given.strip():
+        return " ".join(_plain_words(given.replace("-", " ").replace("_", " ")))
+    *subject, verb, _value = ["", "", *(word for word in _plain_words(text) if word != "now")]
+    subject = [word for word in subject if word]
+    return " ".join(subject) if verb in ("is", "=") and subject and subject[-1] in _ONE_VALUED else ""
+
+
+def searchable(text: str) -> str:
+    """`text`, then what the tokenizer would miss: the parts of camelCase names, and scripts that use no spaces."""
+    names = (word for word in re.findall(r"[A-Za-z]+", text) if not (word[1:].islower() or word.isupper()))
+    parts = (part for name in names for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
+    runs = () if text.isascii() else re.findall(_UNSPACED, text)
+    pairs = (run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1)))
+    return " ".join([re.sub(_UNSPACED, " ", text) if runs else text, *parts, *pairs])
+
+
+def keywords(query: str) -> list[str]:
+    words = dict.fromkeys(re.findall(r"[^\W_]+", searchable(query[:MAX_QUERY_CHARACTERS]).lower()))
+    return [word for word in words if word not in _COMMON][:MAX_QUERY_WORDS]
+
+
+def any_keyword(query: str) -> str:
+    """An FTS5 expression in which nothing that the user typed is syntax. With no keyword, it matches nothing."""
+    return " OR ".join(f'"{word}"' for word in keywords(query)) or '""'
