@@ -50,7 +50,7 @@ def accesses(call: Call, cwd: str, *, wraps: bool) -> Iterator[Access | None]:
     """None stands for a file that is surely read or written, but whose name is not known."""
     for word, use, sweep in _named(call, cwd, wraps):
         if isinstance(word, Unknown):
-            if use in ("read", "write") and not word.startswith(("<(", ">(")):
+            if use in ("read", "write"):
                 yield None
         elif word and word != "-" and use != "text" and not _DEVICE.fullmatch(word):
             path = os.path.join(cwd, word)

@@ -36,6 +36,9 @@ def read(path: Path, shape: type[T]) -> T:
         raise UsageError(f"{path}: {error.strerror}") from None
     except TenonError as error:
         raise UsageError(f"{path}: {error}") from None
+    if invalid := re.search("[\udc80-\udcff]", text):
+        line = text.count("\n", 0, invalid.start()) + 1
+        raise UsageError(f"{path}:{line}: not UTF-8; save the file again as UTF-8")
     try:
         return msgspec.convert(loads(text), shape)
     except json.JSONDecodeError as error:

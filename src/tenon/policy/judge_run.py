@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterator, Sequence
 
 from tenon.core.text import one_line
@@ -10,7 +9,7 @@ from tenon.policy.access import MAX_WALK, Access, Sweep, TooManyFiles, swept
 from tenon.policy.analysis import Analysis, Part
 from tenon.policy.judge import Judge
 from tenon.policy.places import looks_protected, looks_secret, within
-from tenon.policy.programs import Call
+from tenon.policy.programs import Call, knowledge, read_call
 from tenon.policy.rules import Rule, command_rule
 from tenon.policy.ruling import Concern
 from tenon.policy.words import Unknown
@@ -30,7 +29,8 @@ def judge_run(judge: Judge, script: str, analysis: Analysis, *, confined: bool) 
     if by_rule and not granted and analysis.unknown_paths and not _allows_all(judge):
         yield judge.asking("it uses paths that are only known when it runs", "--allow-process", None, script)
     for access in dict.fromkeys(analysis.accesses):
-        yield from _access(judge, access, granted)
+        if not (confined and _is_scratch(access.path)):
+            yield from _access(judge, access, granted)
     redirects = any(access.redirect and access.use == "write" for access in analysis.accesses)
     if redirects and not granted and all(part.read_only for part in analysis.parts):
         writers = [part for part in analysis.parts if not _allowed(judge, part)]
@@ -98,20 +98,40 @@ def _offer(part: Part) -> str | None:
     if not call:
         return None
     words, program = part.written if part.altered else _named(call), call.program
-    keep = len(words) - len(call.arguments)
-    if program.interpreter or program.wraps:
-        inline = call.has(program.code) or call.has(program.shell) or not call.operands or call.operands[0] == "-"
-        if inline:
-            return None
-        # `python -m pytest *` and `uv run pytest *`, but never `uv run python *`.
-        simple = not re.match(r"(python|node|ruby|perl|php|(ba|z)?sh|env|rm|git)[\d.]*$", call.operands[0])
-        keep = len(words) - len(call.operands) + 1 if simple and not call.destructive else None  # type: ignore[assignment]
-    elif program.reader or program.destructive or program.destructive_text or program.shell or program.subcommands:
-        keep = None  # type: ignore[assignment]
-    kept = words[:keep]
-    rule = command_rule(kept, prefix=keep is not None)
+    if (program.interpreter or program.wraps) and (
+        call.has(program.code) or call.has(program.shell) or call.operands[:1] in ([], ["-"])
+    ):
+        return None
+    free = _free_words(call)
+    kept = words[: len(words) - (free or 0)]
+    rule = command_rule(kept, prefix=free is not None)
     usable = len(rule) <= MAX_OFFERED_RULE and rule.isprintable() and not any(isinstance(w, Unknown) for w in kept)
     return rule if usable else None
+
+
+def _free_words(call: Call) -> int | None:
+    """How many of its last words a wildcard may stand for, if there may be one."""
+    program = call.program
+    if program.interpreter or program.wraps:
+        # `python -m pytest *` and `uv run pytest *`, but never `uv run python *`.
+        inner = read_call(call.operands[:1])
+        launches = inner.program.interpreter or inner.program.wraps
+        return None if call.destructive or launches or _open_ended(inner) else len(call.operands) - 1
+    return None if _open_ended(call) else len(call.arguments)
+
+
+def _open_ended(call: Call) -> bool:
+    """Whether other arguments could make it destroy something or run anything."""
+    program = call.program
+    if program.reader or program.destructive or program.destructive_text or program.shell or program.subcommands:
+        return True
+    return any(name.startswith(f"{call.name} ") for name in knowledge().programs)
+
+
+def _is_scratch(path: str) -> bool:
+    """Whether it can only be in the sandbox's own /tmp, because the real one has nothing of that name."""
+    parts = os.path.realpath(path).split("/")
+    return parts[1] == "tmp" and len(parts) > 2 and not os.path.lexists(f"/tmp/{parts[2]}")
 
 
 def _access(judge: Judge, access: Access, granted: bool) -> Iterator[Concern]:

@@ -123,7 +123,8 @@ def command_rule(words: Sequence[str], *, prefix: bool) -> str:
 
 
 def path_rule(tool: str, path: str, *, folder: bool) -> str:
-    escaped = re.sub(r"([*?\[\]\\]| $)", r"\\\1", path.rstrip("/"))
+    escaped = re.sub(r"([*?\[\]\\])", r"\\\1", path.rstrip("/"))
+    escaped = re.sub(r"\s\Z", r"[\g<0>]", escaped)  # a rule's own trailing space is dropped
     return f"{tool}(/{escaped}{'/**' if folder else ''})"
 
 

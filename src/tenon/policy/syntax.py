@@ -22,6 +22,9 @@ Scope = tuple[int, ...]
 """When a command runs, the earlier ones whose scope is a prefix of its own have surely run, in the same shell."""
 
 _BLANK = re.compile(rb"(?:[ \t\n]|(?<=[ \t\n])\\\n|\\\n(?=[ \t]))*")
+# Everyday forms that the grammar gets wrong: `<<EOF 2>&1 | tail`, `python - <<EOF`, a document that starts with `\`.
+_MERGED_ERRORS = rb"""(<<-? ?['"]?\w+['"]?) 2>&1(?= +[|&])"""
+_STUMBLES = rb"""( (?=- +(?:<<|\d[<>]))|<<-? ?['"]?\w+['"]?(?: >>? ?[\w./-]+)?\n(?=\\.))[-\\]"""
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
@@ -67,8 +70,19 @@ def parse(text: str) -> Script:
         return Script(obscure=f"it is longer than {MAX_SCRIPT:,} characters")
     if re.search("[\0\ud800-\udfff]", text):
         return Script(obscure="it holds bytes that are not text")
-    reader = _Reader(text.encode())
-    root = Parser(_language()).parse(reader.source).root_node
+    source = text.encode()
+    script = _read(source, source)
+    if script.obscure:
+        source = re.sub(_MERGED_ERRORS, rb"\1", source)
+        again = _read(source, re.sub(_STUMBLES, rb"\1_", source))
+        return script if again.obscure else again
+    return script
+
+
+def _read(source: bytes, outline: bytes) -> Script:
+    """The structure comes from `outline`, and every word from the same place in `source`."""
+    reader = _Reader(source)
+    root = Parser(_language()).parse(outline).root_node
     if root.has_error:
         reader.doubt("it does not parse as bash")
     reader.blank(0, root.start_byte)
@@ -143,7 +157,7 @@ class _Reader:
         in_order = kind in ("program", "compound_statement", "do_group", "subshell", *_SUBSTITUTIONS)
         scope = self._inside(scope)
         for child, following in itertools.zip_longest(children, children[1:]):
-            if child.type in _STATEMENTS or child.type == "ERROR":
+            if child.type in (*_STATEMENTS, "ERROR") and not (arithmetic and child.type == "variable_assignment"):
                 sure = in_order and not (following and following.type == "&")
                 self.visit(child, scope if sure else self._inside(scope))
             elif child.type in _REDIRECTS:

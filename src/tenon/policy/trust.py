@@ -37,6 +37,8 @@ class Seen(Struct, frozen=True, array_like=True):
 class Trust(Struct, frozen=True):
     root: str
     files: dict[str, Seen]
+    declined: bool = False
+    """The user said no to these files, and does not want the question again."""
 
 
 def needs_trust(root: Path, home: Path | None = None) -> list[Path]:
@@ -52,9 +54,10 @@ def is_trusted(home: Path, root: Path) -> bool:
     return changes(home, root) == []
 
 
-def changes(home: Path, root: Path) -> list[str] | None:
-    """The files added, changed or removed since the project was trusted; None if it never was."""
-    if not (home / "trust").is_dir() or (record := _load(record_path(home / "trust", root))) is None:
+def changes(home: Path, root: Path, *, declined: bool = False) -> list[str] | None:
+    """The files added, changed or removed since the project was trusted (or `declined`); None if it never was."""
+    record = _load(record_path(home / "trust", root)) if (home / "trust").is_dir() else None
+    if record is None or record.declined != declined:
         return None
     try:
         now = _survey(home, root, record.files)
@@ -73,6 +76,10 @@ def grant(home: Path, root: Path, shown: Trust | None = None) -> None:
     save_record(record_path(home / "trust", root), shown or survey(home, root))
 
 
+def decline(home: Path, root: Path, shown: Trust) -> None:
+    save_record(record_path(home / "trust", root), Trust(shown.root, shown.files, declined=True))
+
+
 def revoke(home: Path, root: Path) -> bool:
     """Whether there was any trust to take back."""
     try:
@@ -83,11 +90,14 @@ def revoke(home: Path, root: Path) -> bool:
 
 
 def trusted_roots(home: Path) -> list[Path]:
-    return sorted(Path(record.root) for path in home.glob("trust/*.json") if (record := _load(path)))
+    records = filter(None, map(_load, home.glob("trust/*.json")))
+    return sorted(Path(record.root) for record in records if not record.declined)
 
 
 def _load(path: Path) -> Trust | None:
     """A damaged record is no trust: the user is asked again."""
+    if not path.exists():
+        return None
     from tenon.policy import jsonc
 
     try:

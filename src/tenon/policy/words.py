@@ -107,7 +107,7 @@ def expand(word: Word, cwd: str, variables: Mapping[str, str], *, assigned: bool
         if isinstance(part, str):
             pattern += part
             continue
-        value = variables.get(part.variable or "")
+        value = "/dev/fd/63" if part.source.startswith(("<(", ">(")) else variables.get(part.variable or "")
         if value is None or not (part.quoted or assigned or re.fullmatch(r"[^\s*?\[]+", value)):
             return [Unknown(word.text)]
         pattern += value.translate(_MASK)

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tenon.core.details import Table
+from tenon.core.errors import UsageError
 from tenon.core.events import Answer, Choice, Question
 from tenon.core.text import plural
 from tenon.policy import trust
@@ -41,8 +42,11 @@ async def ask_trust(options: Options, ask: Callable[[Question], Awaitable[Answer
         return options  # opening the session says what is wrong with the folder
     if not trust.needs_trust(root, home) or (changed := trust.changes(home, root)) == []:
         return options
-    shown = trust.survey(home, root)
-    if not shown.files:
+    try:
+        shown = trust.survey(home, root)
+    except UsageError:
+        return options  # too large to trust by content; `tenon trust` says so
+    if not shown.files or trust.changes(home, root, declined=True) == []:
         return options
     if changed:
         text = f"The configuration of {root} has changed since you trusted it. Trust it as it is now?"
@@ -52,10 +56,13 @@ async def ask_trust(options: Options, ask: Callable[[Question], Awaitable[Answer
         Choice("no", "No, go on without it"),
         Choice("always", "Yes, until it changes"),
         Choice("once", "Yes, for this run only"),
+        Choice("never", "No, and do not ask again until it changes"),
     ]
     answer = await ask(Question("choice", text, choices, [overview(changed or list(shown.files))], id="trust"))
     if answer.choice == "always":
         trust.grant(home, root, shown)
+    elif answer.choice == "never":
+        trust.decline(home, root, shown)
     return replace(options, trust_project=True) if answer.choice == "once" else options
 
 

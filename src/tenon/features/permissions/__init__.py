@@ -91,11 +91,12 @@ async def _start(session: Session) -> None:
 
 async def _mention_untrusted(session: Session, _draft: Draft) -> None:
     told = session.state(_Told)
-    if not (told.untrusted or session.parent or session.config.trusted or session.channel.interactive):
+    if not (told.untrusted or session.parent or session.config.trusted):
         told.untrusted = True
         if found := needs_trust(session.root, session.home):
             names = ", ".join(str(path.relative_to(session.root)) for path in found)
-            session.notify(f"not loaded until trusted: {names}. Run `tenon trust`, or pass --trust-project.", "warning")
+            text = f"not loaded until trusted: {names}. Run `tenon trust`, or pass --trust-project."
+            session.notify(text, "info" if session.channel.interactive else "warning")
 
 
 async def _announce_planning(session: Session, proceed: Callable[[], Awaitable[Assistant]]) -> Assistant:
