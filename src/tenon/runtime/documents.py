@@ -72,7 +72,7 @@ class Document(Struct, frozen=True):
         return _FLAGS.get(word.lower(), default)
 
     def words(self, key: str) -> list[str] | None:
-        """A YAML list, or words between commas or spaces, as in `Read, Bash(git log:*)`. None if there is no such key."""
+        """A YAML list, or words as in `Read, Bash(git log:*) Edit`. None if there is no such key."""
         if not (field := self.field(key)):
             return None
         value = self.text(key)

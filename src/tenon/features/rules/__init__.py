@@ -1,0 +1,118 @@
+"""Rule files such as AGENTS.md: the outer ones in the system prompt, and a nested one when its folder is touched.
+
+What the model has been told is read from the conversation itself, so a rule that compaction or a rewind took away is
+sent again, and one that survived a resume is not.
+"""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from pathlib import Path
+
+from tenon.core.effects import Read, Run, Write
+from tenon.core.messages import Assistant, User
+from tenon.core.records import Compaction
+from tenon.core.tools import Outcome
+from tenon.features.rules.loader import Loader, RuleFile
+from tenon.runtime.actions import Action
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Extension
+from tenon.runtime.session import Session
+
+MAX_PATHS_PER_COMMAND = 200
+PREAMBLE = "Follow these rule files. The one nearest to a file wins, and the user's prompt beats them all."
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self.loader: Loader | None = None
+        self.valid_for: tuple[int | None, Compaction] | None = None
+        self.warned: set[str] = set()
+
+
+def setup(api: Extension) -> None:
+    api.on_start(_announce)
+    api.context(_outer_rules)
+    api.around_model(_catch_up)
+    api.around_action(_follow)
+    commands = f"{__name__}.commands"
+    api.command(
+        "rules", "Show which rule files apply to a path", lazy(f"{commands}:explain"), usage="[PATH]", anytime=True
+    )
+    api.command("init", "Study the project and write a short AGENTS.md", lazy(f"{commands}:init"), usage="[FOCUS]")
+
+
+async def _announce(session: Session) -> None:
+    loader = Loader(session)
+    if names := [file.name for file in loader.outer() if not file.imported_by]:
+        session.badges["rules"] = ", ".join(names)
+    _warn(session, loader)
+
+
+async def _outer_rules(session: Session) -> str | None:
+    blocks = [file.block for file in Loader(session).outer()]
+    return "\n".join([PREAMBLE, *blocks]) if blocks else None
+
+
+async def _catch_up(session: Session, proceed: Callable[[], Awaitable[Assistant]]) -> Assistant:
+    _current_loader(session)
+    return await proceed()
+
+
+async def _follow(action: Action, proceed: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    outcome = await proceed()
+    if action.asked_by == "model" or action.name == "read":
+        session = action.session
+        loader = _current_loader(session) if session.history.prefix else _mention_loader(session)
+        _tell(session, loader, [file for path in _touched(action) for file in loader.toward(path)])
+    return outcome
+
+
+def _current_loader(session: Session) -> Loader:
+    """The disk is looked at afresh once a turn, and after a compaction. The prefix is frozen, so changes are told."""
+    progress, now = session.state(_Progress), (session.turn.start if session.turn else None, session.history.compaction)
+    if progress.loader is None or progress.valid_for != now:
+        progress.loader, progress.valid_for = Loader(session), now
+        _tell(session, progress.loader, progress.loader.outer())
+    return progress.loader
+
+
+def _mention_loader(session: Session) -> Loader:
+    """The first prompt's mentions are read before there is a system prompt, which will hold the outer rules."""
+    loader = Loader(session)
+    loader.outer()
+    return loader
+
+
+def _touched(action: Action) -> Iterator[Path]:
+    for effect in action.effects:
+        if isinstance(effect, Read | Write):
+            yield effect.path
+        elif isinstance(effect, Run):
+            from tenon.policy.analysis import analyse
+
+            yield action.session.workspace.shell.cwd
+            named = dict.fromkeys(access.path for access in analyse(effect.command, str(effect.cwd)).accesses)
+            yield from (Path(path) for path in list(named)[:MAX_PATHS_PER_COMMAND] if os.path.exists(path))
+
+
+def _tell(session: Session, loader: Loader, files: Iterable[RuleFile]) -> None:
+    if new := [file for file in files if not _was_told(session, file)]:
+        session.tell("\n".join([PREAMBLE, *(file.block for file in new)]))
+        session.notify(f"rules added: {', '.join(file.name for file in new)}")
+    _warn(session, loader)
+
+
+def _was_told(session: Session, file: RuleFile) -> bool:
+    history, content = session.history, session.host.secrets.hide(file.block.partition(">\n")[2])
+    if history.prefix and f">\n{content}" in history.prefix.system:
+        return True
+    messages = (*history.messages, *(session.turn.notes if session.turn else ()))
+    return any(isinstance(m, User) and m.source == "tenon" and f">\n{content}" in m.text for m in messages)
+
+
+def _warn(session: Session, loader: Loader) -> None:
+    warned = session.top.state(_Progress).warned
+    for problem in loader.problems:
+        if problem not in warned:
+            warned.add(problem)
+            session.notify(problem, "warning")
