@@ -17,10 +17,10 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
-from unittest.mock import Mock
 
 import peers
 from contestants import Contestant, prepare
+from instant_model import Mock
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 TENON = peers.FOLDER / "tenon/bin/tenon"
