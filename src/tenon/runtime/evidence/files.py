@@ -19,7 +19,7 @@ MAX_COUNTED_BYTES = 2 << 20
 
 
 async def count_lines(session: Session, changes: Sequence[Change]) -> list[FileChange]:
-    files = []
+    files: list[FileChange] = []
     for change in changes:
         file = await _versions(session, change) if len(files) < MAX_COUNTED_FILES else None
         added, removed = await asyncio.to_thread(_count, file) if file else (None, None)

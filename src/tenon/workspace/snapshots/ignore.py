@@ -9,7 +9,7 @@ from tenon.core.text import decode
 from tenon.workspace.snapshots.store import key_of
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec, Pattern
 
 MAX_RULE_BYTES = 1 << 20
 MAX_IGNORED_NAMES = 5_000
@@ -19,7 +19,7 @@ _MARKERS = (b"/pyvenv.cfg", b"/CACHEDIR.TAG", b"/conda-meta")
 
 
 class Rules:
-    """The ignore files from the project's root down to one folder. Patterns are compiled only if a new name turns up."""
+    """The ignore files from the project's root down to one folder. Patterns are compiled when a new name turns up."""
 
     def __init__(self, folder: bytes = b"", text: bytes = b"", outer: "Rules | None" = None) -> None:
         self._folder = folder
@@ -48,7 +48,7 @@ class Rules:
         from pathspec import GitIgnoreSpec
 
         spec = GitIgnoreSpec([])
-        patterns = []
+        patterns: list[Pattern] = []
         for line in decode(self._text).text.splitlines():
             with suppress(ValueError):  # Git, too, passes over a pattern that it cannot read.
                 patterns += spec.from_lines([line]).patterns

@@ -1,0 +1,143 @@
+"""`/checkpoint`, `/restore` and `/rewind`: going back in the files, the conversation, or both.
+
+Nothing is erased: a rewind starts a branch in the log, and leaves a checkpoint at the place that it left.
+"""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from itertools import count, islice
+
+from tenon.core.details import Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Choice, Question, Shown
+from tenon.core.records import TurnStart
+from tenon.core.text import did_you_mean, one_line, plural
+from tenon.features.undo import Checkpoint
+from tenon.features.undo.moves import move, parser, spans_of
+from tenon.runtime.commands import Output, Parser
+from tenon.runtime.evidence.journal import Kept, Span
+from tenon.runtime.evidence.observer import observer_of
+from tenon.runtime.session import Session
+from tenon.runtime.transcript import when
+from tenon.store.log import Logged
+
+MAX_NAME = 80
+MAX_OFFERED = 30
+WAY_BACK = "previous"
+
+
+async def checkpoint(session: Session, name: str) -> str:
+    name = " ".join(name.strip("\"'").split())
+    if len(name) > MAX_NAME or name.startswith("-"):
+        raise UsageError(f"a checkpoint's name has at most {MAX_NAME} characters, and does not start with a dash")
+    taken = _checkpoints(session)
+    name = name or next(str(number) for number in count(1) if str(number) not in taken)
+    session.log.append(Checkpoint(name, _applied(await _own_spans(session))))
+    done = "moved here" if name.casefold() in taken else "saved"
+    return f"Checkpoint {name} {done}. `/restore {name}` comes back to it."
+
+
+async def restore(session: Session, args: str) -> Output:
+    reader = _parser("/restore")
+    reader.add_argument("name", nargs="*")
+    reader.add_argument("--list", action="store_true")
+    options, known = reader.read(args), _checkpoints(session)
+    if not known:
+        raise UsageError("this conversation has no checkpoint; /checkpoint makes one, and /rewind needs none")
+    if options.list:
+        rows = [[point.entry.name, when(point.time)] for point in known.values()]
+        return Shown(Table(["Checkpoint", "Saved"], rows), [{"name": name, "saved": saved} for name, saved in rows])
+    name = " ".join(options.name) or next((key for key in reversed(known) if key != WAY_BACK), WAY_BACK)
+    if not (point := known.get(name.casefold())):
+        raise UsageError(
+            f"there is no checkpoint {name!r}.{did_you_mean(name, list(known))} `/restore --list` lists them."
+        )
+    spans, then = await _own_spans(session), set(point.entry.applied)
+    back = [span for span in spans if not span.undone and span.id not in then]
+    forward = [span for span in spans if span.undone and span.id in then]
+    return await _go(session, point.seq, back, forward, options, f"at checkpoint {point.entry.name}")
+
+
+async def rewind(session: Session, args: str) -> Output:
+    reader = _parser("/rewind")
+    reader.add_argument("turns", nargs="?", type=int)
+    options = reader.read(args)
+    if options.turns is None and session.channel.interactive and not await _choose(session, options):
+        return None
+    turns = 1 if options.turns is None else options.turns
+    starts = list(session.log.read(TurnStart, backwards=True))
+    if not 0 < turns <= len(starts):
+        raise UsageError(f"cannot go back {plural(turns, 'turn')}: this conversation has {len(starts):,}")
+    start = starts[turns - 1]
+    back = [span for span in await _own_spans(session) if not span.undone and span.turn >= start.seq]
+    return await _go(session, start.seq - 1, back, [], options, f"to before “{one_line(start.entry.prompt, 60)}”")
+
+
+async def _choose(session: Session, options: Namespace) -> bool:
+    """Ask for what the arguments leave open. False if the user changed their mind."""
+    starts = islice(session.log.read(TurnStart, backwards=True), MAX_OFFERED)
+    if not (prompts := [Choice(str(n), one_line(start.entry.prompt)) for n, start in enumerate(starts, 1)]):
+        return True
+    if not (turns := (await session.ask(Question("choice", "Go back to before which prompt?", prompts))).choice):
+        return False
+    options.turns = int(turns)
+    if not options.only:
+        parts = [
+            Choice("both", "Files and conversation"),
+            Choice("files", "Files"),
+            Choice("conversation", "Conversation"),
+        ]
+        options.only = (await session.ask(Question("choice", "What should go back?", parts))).choice
+    return bool(options.only)
+
+
+async def _go(
+    session: Session, seq: int, back: Sequence[Span], forward: Sequence[Span], options: Namespace, where: str
+) -> Output:
+    """The files go first, so that a conflict leaves the conversation where it is too."""
+    here = Checkpoint(WAY_BACK, _applied(await _own_spans(session)))
+    if options.only == "conversation":
+        back = forward = ()
+    report = await move(session, back, forward, options, _kept(session, forward))
+    what = {"files": "The files are", "conversation": "The conversation is"}.get(options.only)
+    heading = f"{what or 'The files and the conversation are'} back {where}."
+    if not options.dry_run:
+        session.log.append(here)
+        if options.only != "files":
+            if session.turn:
+                session.turn.notes.clear()  # In the conversation that goes on, those changes were never made.
+            session.log.rewind(seq)
+            session.open(session.log)
+        if options.only == "conversation":
+            session.tell("The user rewound the conversation but not the files, which may hold later changes.")
+    return report.shown(heading, f"`/restore {WAY_BACK}` returns to where you were.")
+
+
+def _kept(session: Session, forward: Sequence[Span]) -> Kept:
+    """What the first undo of these spans replaced by force, so that the way back leads to it."""
+    return observer_of(session).journal.kept(min((span.undone or 0 for span in forward), default=0))
+
+
+def _parser(name: str) -> Parser:
+    made = parser(name)
+    only = made.add_mutually_exclusive_group()
+    for part in ("files", "conversation", "both"):
+        only.add_argument(f"--{part}", dest="only", action="store_const", const=part)
+    return made
+
+
+def _checkpoints(session: Session) -> dict[str, Logged[Checkpoint]]:
+    """By name, the latest last."""
+    known: dict[str, Logged[Checkpoint]] = {}
+    for point in session.log.read(Checkpoint, every_branch=True):
+        known.pop(point.entry.name.casefold(), None)
+        known[point.entry.name.casefold()] = point
+    return known
+
+
+async def _own_spans(session: Session) -> list[Span]:
+    return await spans_of(session) if session.log.head else []
+
+
+def _applied(spans: Sequence[Span]) -> list[int]:
+    return [span.id for span in spans if not span.undone]
