@@ -1,0 +1,145 @@
+"""What could follow the cursor: a command, its argument, or an `@` path."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon.core.errors import TenonError
+from tenon.frontends.terminal.menu import Menu, Option
+from tenon.runtime.commands import Command
+from tenon.runtime.session import Session
+
+MAX_OPTIONS = 200
+MAX_FOLDER_ENTRIES = 5000
+MAX_WORD = 200
+FRESH_SECONDS = 10
+"""How long the list of the project's files is used before it is made again."""
+_COMMAND = re.compile(r"[/\\]([\w:?-]*)(?: +(?:.* )?(\S*))?")
+_MENTION = re.compile(r"""(?<![^\s(\[{,;])@("[^"\n]*|[^\s"]*)\Z""")
+
+
+class Index:
+    """Names in order of preference, searched without regard to case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = [(f"/{name.lower()}", name) for name in names]
+
+    def search(self, query: str) -> list[str]:
+        """Those with a part that starts with `query`, then those that hold it, then those with its letters in order."""
+        query, names = query.lower(), self._names
+        start = f"/{query}"
+        scattered = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, query))).match
+        found: dict[str, None] = {}
+        for name in chain(
+            (
+                name
+                for key, name in names
+                if start in key and (key.startswith(start) or "/" not in key.rpartition(start)[2][:-1])
+            ),
+            (name for key, name in names if query in key),
+            (name for key, name in names if scattered(key)),
+        ):
+            found[name] = None
+            if len(found) == MAX_OPTIONS:
+                break
+        return list(found)
+
+
+class Offer(Struct, frozen=True):
+    """An option's value replaces the last `length` characters before the cursor."""
+
+    menu: Menu
+    length: int = 0
+    runs: frozenset[str] = frozenset()
+    """The values that are whole commands, which Enter sends at once."""
+
+
+class Completer:
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        self._on_ready = on_ready
+        self._files = Index(())
+        self._listed = -FRESH_SECONDS - 1.0
+        self._listing: asyncio.Task[None] | None = None
+        self._arguments: tuple[Command, Index] | None = None
+
+    def offer(self, session: Session, before: str) -> Offer:
+        if mention := _MENTION.search(before, max(len(before) - MAX_WORD, 0)):
+            return self._paths(session, mention[1])
+        command = _COMMAND.fullmatch(before) if len(before) <= MAX_WORD else None
+        if command and command[2] is not None:
+            return self._argument(session, command[1], command[2])
+        self._arguments = None
+        return _commands(session, command[1]) if command else Offer(Menu())
+
+    def _argument(self, session: Session, name: str, word: str) -> Offer:
+        if not (command := session.registry.command(name)) or not command.complete:
+            return Offer(Menu())
+        if not self._arguments or self._arguments[0] is not command:
+            try:
+                self._arguments = command, Index(dict.fromkeys(command.complete(session)))
+            except (TenonError, OSError):  # running the command will say what is wrong
+                self._arguments = command, Index(())
+        return Offer(Menu([Option(found, f"{found} ") for found in self._arguments[1].search(word)], None), len(word))
+
+    def _paths(self, session: Session, word: str) -> Offer:
+        query = word.removeprefix('"')
+        if query.startswith(("/", "~/", "./", "../")):
+            folder = query[: query.rfind("/") + 1]
+            names = Index(_entries(session.root / os.path.expanduser(folder))).search(query[len(folder) :])
+            names = [folder + name for name in names]
+        else:
+            if not self._listing and time.monotonic() > self._listed + FRESH_SECONDS:
+                self._listing = asyncio.create_task(self._list(session.root))
+            names = self._files.search(query)
+        sure = bool(names) and query not in names and query.lower() in names[0].lower()
+        options = [Option(name, _quoted(name)) for name in names if name != query or not name.endswith("/")]
+        return Offer(Menu(options, 0 if sure else None), len(word))
+
+    async def _list(self, root: Path) -> None:
+        from tenon.workspace.listing import list_files
+
+        try:
+            self._files = await asyncio.to_thread(_index_of, await list_files(root))
+            self._on_ready()
+        finally:
+            self._listed, self._listing = time.monotonic(), None
+
+
+def _index_of(files: Sequence[str]) -> Index:
+    folders: set[str] = set()
+    for name in files:
+        while (name := name.rpartition("/")[0]) and f"{name}/" not in folders:
+            folders.add(f"{name}/")
+    names = filter(str.isprintable, chain(sorted(folders), files))
+    return Index(sorted(names, key=lambda name: (name[0] == ".", name.count("/", 0, -1), len(name))))
+
+
+def _entries(folder: Path) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            names = [entry.name + "/" * entry.is_dir() for entry in islice(entries, MAX_FOLDER_ENTRIES)]
+    except OSError:
+        return []
+    return sorted(filter(str.isprintable, names), key=lambda name: (name[0] == ".", name))
+
+
+def _quoted(name: str) -> str:
+    """A folder is left open, so that completion goes on inside it."""
+    quote = '"' * (" " in name)
+    return quote + name if name.endswith("/") else f"{quote}{name}{quote} "
+
+
+def _commands(session: Session, word: str) -> Offer:
+    commands, exact = session.registry.commands, session.registry.command(word)
+    found = Index(sorted(set(commands) - {"!"})).search(word)
+    names = list(dict.fromkeys([exact.name, *found] if exact else found))
+    sure = exact or (word and names and names[0].lower().startswith(word.lower()))
+    options = [Option(f"/{name}", f"{name} ", commands[name].help) for name in names]
+    runs = frozenset(f"{name} " for name in names if commands[name].usage[:1] in ("", "[") or commands[name] is exact)
+    return Offer(Menu(options, 0 if sure else None), len(word), runs)

@@ -1,0 +1,211 @@
+"""What each key does. Editing keys that are not named here are prompt_toolkit's Emacs ones."""
+
+import time
+from collections.abc import Callable
+
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+
+from tenon.core.events import Answer
+from tenon.frontends.terminal.dialog import NOTICE_SECONDS, PAUSE_SECONDS, Dialog
+from tenon.frontends.terminal.draft import Draft, clean_paste
+from tenon.frontends.terminal.driver import Driver
+from tenon.frontends.terminal.keyboard import ESC
+from tenon.frontends.terminal.menu import Menu
+from tenon.policy.settings import Mode
+from tenon.runtime.commands import split_command
+
+QUIT_SECONDS = 2.0
+"""A second Ctrl+C within this time leaves."""
+KEYS = (
+    ("Enter", "send; during a turn, steer it"),
+    ("Tab", "complete; during a turn, queue for after it"),
+    ("Alt+Enter", "new line; also Ctrl+J, or \\ and Enter"),
+    ("Esc", "interrupt"),
+    ("Shift+Tab", "next mode"),
+    ("Ctrl+R", "search what you typed before"),
+    ("Ctrl+G", "write in $EDITOR"),
+    ("Ctrl+O", "show what was folded"),
+    ("Ctrl+C", "clear the line, then interrupt, then leave"),
+    ("/  @  !", "a command, a file, a shell command"),
+)
+_CYCLE: tuple[Mode, ...] = ("default", "auto-edit", "auto", "plan")
+
+
+class Controls:
+    def __init__(self, driver: Driver, draft: Draft, unfold: Callable[[], None]) -> None:
+        self._driver, self._draft, self._unfold = driver, draft, unfold
+        self.dialog: Dialog | None = None
+        self._typed_at = self._quit_until = 0.0
+        self._expecting = False
+        """The last key sent a command or an answer, so a question that follows is no surprise."""
+        self._sent = False
+        self._modes = _CYCLE
+
+    @property
+    def asking(self) -> Dialog | None:
+        """The open question, once it may have the keys."""
+        if (dialog := self.dialog) and not dialog.armed:
+            calm = time.monotonic() >= max(dialog.opened + NOTICE_SECONDS, self._typed_at + PAUSE_SECONDS)
+            dialog.armed = calm or (self._expecting and dialog.question.kind != "approval")
+        return dialog if dialog and dialog.armed else None
+
+    @property
+    def buffer(self) -> Buffer:
+        return self.asking.buffer if self.asking else self._draft.buffer
+
+    @property
+    def menu(self) -> Menu:
+        return self.asking.menu if self.asking else self._draft.offer.menu
+
+    @property
+    def quitting(self) -> bool:
+        return time.monotonic() < self._quit_until
+
+    def pressed(self) -> None:
+        """Call after every key."""
+        if not self._sent:
+            self._expecting = False
+        if not (self.dialog and self.dialog.armed) and (self.dialog or not self._sent):
+            self._typed_at = time.monotonic()
+        self._sent = False
+
+    def bindings(self) -> KeyBindings:
+        keys = KeyBindings()
+        drafting = Condition(lambda: not self.asking)
+        actions: dict[tuple[str, ...], Callable[[], object]] = {
+            ("enter",): self._enter,
+            ("tab",): self._tab,
+            ("s-tab",): self._next_mode,
+            (ESC,): self._escape,
+            ("c-c",): self._cancel,
+            (Keys.SIGINT,): self._cancel,
+            ("c-d",): self._delete_or_leave,
+            ("c-j",): self._new_line,
+            ("escape", "enter"): self._new_line,
+            ("up",): self._up,
+            ("c-p",): self._up,
+            ("down",): self._down,
+            ("c-n",): self._down,
+            ("c-g",): self._edit,
+            ("c-x", "c-e"): self._edit,
+            ("c-o",): self._unfold,
+        }
+        for sequence, action in actions.items():
+            keys.add(*sequence)(_handler(action))
+        keys.add("c-r", filter=drafting)(_handler(self._draft.search))
+        keys.add("backspace", filter=drafting)(_handler(self._draft.backspace))
+        keys.add(Keys.BracketedPaste)(self._paste)
+        keys.add("c-z")(lambda event: event.app.suspend_to_background())
+        return keys
+
+    def _enter(self) -> None:
+        draft = self._draft
+        if self.buffer.document.char_before_cursor == "\\" and self.buffer.cursor_position > 0:
+            self.buffer.delete_before_cursor()
+            self._new_line()
+        elif self.asking:
+            if answer := self.asking.answer():
+                self._answer(answer)
+        elif draft.searching and not self.menu.chosen:
+            draft.close_menu()
+        elif not self.menu.chosen or draft.complete():
+            self._send()
+
+    def _send(self, *, later: bool = False) -> None:
+        if self._draft.buffer.text.strip():
+            message = self._draft.take()
+            self._sent, self._expecting = True, bool(split_command(message.text)) and not self._driver.busy
+            self._driver.send(message, later=later)
+
+    def _answer(self, answer: Answer) -> None:
+        if dialog := self.dialog:
+            self._sent, self._expecting = True, dialog.question.kind != "approval"
+            self.dialog = None
+            self._driver.answer(dialog.question, answer)
+
+    def _tab(self) -> None:
+        if self.asking:
+            self.menu.move(1)
+        elif self.menu.options:
+            self._draft.complete()
+        elif self._driver.busy:
+            self._send(later=True)
+
+    def _new_line(self) -> None:
+        self.buffer.insert_text("\n")
+
+    def _paste(self, event: KeyPressEvent) -> None:
+        if self.asking:
+            self.buffer.insert_text(clean_paste(event.data))
+        else:
+            self._draft.paste(event.data)
+
+    def _up(self) -> None:
+        if self.menu.options:
+            self.menu.move(-1)
+        elif not self.asking and not self.buffer.text and self._driver.queued:
+            self._draft.take_back([self._driver.queued.pop()])
+        else:
+            self.buffer.auto_up()
+            self._draft.close_menu()
+
+    def _down(self) -> None:
+        if self.menu.options:
+            self.menu.move(1)
+        else:
+            self.buffer.auto_down()
+            self._draft.close_menu()
+
+    def _edit(self) -> None:
+        if not self.asking:
+            self._draft.replace(self._draft.unfolded(self.buffer.text))
+        if not self.asking or self.asking.question.kind != "secret":
+            self.buffer.open_in_editor()
+
+    def _next_mode(self) -> None:
+        """`yolo` joins the cycle only once the user has chosen it by name."""
+        if not (session := self._driver.session):
+            return
+        if session.gate.mode not in self._modes:
+            self._modes += (session.gate.mode,)
+        session.gate.mode = self._modes[(self._modes.index(session.gate.mode) + 1) % len(self._modes)]
+        session.refresh()
+
+    def _escape(self) -> None:
+        if self.asking and self.asking.question.kind != "approval":
+            self._answer(Answer())
+        elif not self.asking and (self.menu.options or self._draft.searching):
+            self._draft.close_menu()
+        else:
+            self._interrupt()
+
+    def _interrupt(self) -> None:
+        self._draft.take_back(self._driver.interrupt())
+
+    def _cancel(self) -> None:
+        if self.buffer.text or self._draft.searching:
+            self.buffer.text = ""  # Ctrl+_ brings it back
+            self._draft.close_menu()
+        elif self.quitting:
+            self._driver.leave()
+        else:
+            self._quit_until = time.monotonic() + QUIT_SECONDS
+            self._interrupt()
+            if not self._driver.busy:
+                self._answer(Answer())
+
+    def _delete_or_leave(self) -> None:
+        if self.buffer.text:
+            self.buffer.delete()
+        else:
+            self._driver.leave()
+
+
+def _handler(action: Callable[[], object]) -> Callable[[KeyPressEvent], None]:
+    def handle(_event: KeyPressEvent) -> None:
+        action()
+
+    return handle

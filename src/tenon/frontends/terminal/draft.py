@@ -1,0 +1,124 @@
+"""The message being written, with its folded pastes, its completions and the search through history."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
+
+from tenon.core.errors import TenonError
+from tenon.core.messages import Text, UserPart
+from tenon.core.text import one_line, plural, printable
+from tenon.frontends.terminal.completion import MAX_OPTIONS, Completer, Offer
+from tenon.frontends.terminal.driver import Message
+from tenon.frontends.terminal.menu import Menu, Option
+from tenon.frontends.terminal.recall import Recall
+from tenon.runtime.commands import split_command
+from tenon.runtime.session import Session
+
+PASTE_LINES, PASTE_CHARACTERS = 8, 1000
+"""A larger paste is folded."""
+_FOLDED = re.compile(r"\[paste \d+: [\d,]+ \w+\]")
+
+
+def clean_paste(text: str) -> str:
+    return printable(text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+class Draft:
+    def __init__(self, redraw: Callable[[], None]) -> None:
+        self._redraw = redraw
+        self._session: Session | None = None
+        self.buffer = Buffer(tempfile_suffix=".md")
+        self.searching = False
+        self._completer = Completer(self._files_listed)
+        self._pastes: dict[str, str] = {}
+        self._offer: tuple[str, Offer] | None = None
+
+    def attach(self, session: Session) -> None:
+        if not self._session:
+            self._session, self.buffer.history = session, Recall(session)
+            self.buffer.reset(self.buffer.document)
+
+    @property
+    def offer(self) -> Offer:
+        """Worked out when it is needed, so a burst of keys costs one search."""
+        before = self.buffer.document.text_before_cursor
+        if not self._session:
+            return Offer(Menu())
+        if not self._offer or self._offer[0] != before:
+            self._offer = before, self._search() if self.searching else self._completer.offer(self._session, before)
+        return self._offer[1]
+
+    def _files_listed(self) -> None:
+        if self._offer and not self._offer[1].menu.options:
+            self._offer = None
+        self._redraw()
+
+    def _search(self) -> Offer:
+        wanted = self.buffer.text.lower().split()
+        earlier = dict.fromkeys(reversed(self.buffer.history.get_strings()))
+        found = [text for text in earlier if all(word in text.lower() for word in wanted)][:MAX_OPTIONS]
+        return Offer(Menu([Option(one_line(text, 200), text) for text in found]))
+
+    def search(self) -> None:
+        if self.searching:
+            self.offer.menu.move(1)
+        else:
+            self.searching, self._offer = True, None
+
+    def close_menu(self) -> None:
+        """Until the text next changes."""
+        self.searching, self._offer = False, (self.buffer.document.text_before_cursor, Offer(Menu()))
+
+    def complete(self) -> bool:
+        """Take the chosen option, or the first. True if the result is a command that can be sent as it is."""
+        offer = self.offer
+        value = (offer.menu.chosen or offer.menu.options[0]).value or ""
+        if self.searching:
+            self.replace(value)
+        else:
+            self.buffer.delete_before_cursor(offer.length)
+            self.buffer.insert_text(value)
+        return value in offer.runs
+
+    def replace(self, text: str) -> None:
+        self.buffer.document = Document(text)
+        self.close_menu()
+
+    def paste(self, text: str) -> None:
+        self.buffer.insert_text(self._fold(clean_paste(text)))
+
+    def _fold(self, text: str) -> str:
+        lines = len(text.splitlines())
+        if lines <= PASTE_LINES and len(text) <= PASTE_CHARACTERS:
+            return text
+        size = plural(lines, "line") if lines > 1 else plural(len(text), "character")
+        self._pastes[label := f"[paste {len(self._pastes) + 1}: {size}]"] = text
+        return label
+
+    def backspace(self) -> None:
+        before = self.buffer.document.text_before_cursor
+        label = before[before.rfind("[") :]
+        self.buffer.delete_before_cursor(len(label) if label in self._pastes else 1)
+
+    def unfolded(self, text: str) -> str:
+        return _FOLDED.sub(lambda label: self._pastes.get(label[0], label[0]), text)
+
+    def take(self) -> Message:
+        """Empty the editor. A paste that could pass for a mention or a command is sent beside the typed words."""
+        typed, whole = self.buffer.text.strip(), self.unfolded(self.buffer.text)
+        if self.buffer.history.get_strings()[-1:] != [whole]:
+            with suppress(TenonError):  # a database that cannot be written is the turn's to report
+                self.buffer.history.append_string(whole)
+        self.buffer.reset()
+        pasted = {label: self._pastes[label] for label in _FOLDED.findall(typed) if label in self._pastes}
+        if not split_command(typed) and (split_command(whole) or any("@" in text for text in pasted.values())):
+            parts: list[UserPart] = [Text(f"{label}\n{text}") for label, text in pasted.items()]
+            return Message(typed, parts)
+        return Message(whole.strip(), shown=typed)
+
+    def take_back(self, messages: list[Message]) -> None:
+        if messages:
+            self.replace("\n".join(filter(None, [*(message.label for message in messages), self.buffer.text])))

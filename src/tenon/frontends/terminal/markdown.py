@@ -1,0 +1,167 @@
+"""Markdown as it streams. A line is laid out once, when it is complete, so a long answer costs no more per line.
+
+The price is that emphasis does not span lines, and that the model's own line breaks are kept.
+"""
+
+import re
+from collections.abc import Sequence
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich.text import Text
+
+from tenon.core.text import printable
+from tenon.frontends.terminal.blocks import grid
+from tenon.frontends.terminal.code import Highlighter
+from tenon.frontends.terminal.page import Row
+from tenon.frontends.terminal.pen import MARGIN, TAB, Pen, words
+
+TABLE_ROWS = 100
+"""A table waits until it is whole, to measure its columns. A longer one is drawn in parts of this size."""
+PREVIEW_CHARACTERS = 2000
+MAX_STYLED = 20_000
+"""A longer line is shown as it is."""
+MAX_INDENT = 24
+_FENCE = re.compile(r"( *+(?:[-*+] |\d{1,9}[.)] )?)(`{3,}+(?=[^`]*$)|~{3,}+) *([\w+#-]*)")
+_HEADING = re.compile(r" {0,3}(#{1,6}) +(.*)")
+_RULE = re.compile(r" {0,3}([-*_=])(?: *\1){2,}")
+_QUOTE = re.compile(r" {0,3}(?:> ?){1,6}")
+_ITEM = re.compile(r"( *)(?:([-*+]|\d{1,9}[.)]) +(?:\[([ xX])\] +)?)?(.*)")
+_DELIMITER = re.compile(r"[ |:]*+-[ |:-]*+")
+_EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike", "a": "link"}
+_parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+
+
+class MarkdownStream:
+    """`style` is laid under everything, as for reasoning."""
+
+    def __init__(self, pen: Pen, style: str = "") -> None:
+        self._pen, self._style = pen, style
+        self._partial: list[str] = []
+        self._table: list[str] = []
+        self._fence, self._fence_indent = "", 0
+        self._highlighter = Highlighter("")
+        self._started = self._gap = False
+
+    def feed(self, text: str) -> list[Row]:
+        """The rows that `text` completes."""
+        first, *others = text.split("\n")
+        self._partial.append(first)
+        if not others:
+            return []
+        lines, self._partial = ["".join(self._partial), *others[:-1]], [others[-1]]
+        return [row for line in lines for row in self._line(printable(line).expandtabs(TAB).rstrip())]
+
+    def finish(self) -> list[Row]:
+        return self.feed("\n") + self._end_table()
+
+    def preview(self) -> list[Row]:
+        """The part that may still change."""
+        partial = printable("".join(self._partial[-PREVIEW_CHARACTERS:])[-PREVIEW_CHARACTERS:]).rstrip()
+        if self._fence:
+            rows = self._code(Text(partial)) if partial.strip("`~ ") else []
+        elif len(self._table) > 1:
+            rows = [self._pen.line(MARGIN, (line, "dim")) for line in (*self._table[-5:], partial) if line]
+        else:
+            rows = [row for line in (*self._table, partial) if not line.startswith("`") for row in self._prose(line)]
+        return [[], *rows] if rows and self._gap else rows
+
+    def _line(self, line: str) -> list[Row]:
+        if self._fence:
+            return self._fenced(line)
+        opening = _FENCE.match(line)
+        if "|" in line and not opening and len(line) <= MAX_STYLED:
+            return self._table_line(line)
+        rows = self._end_table()
+        if opening:
+            self._fence, self._fence_indent = opening[2], len(opening[1])
+            self._highlighter = Highlighter(opening[3])
+        if opening or not line or _HEADING.match(line):
+            self._gap = self._started
+        return rows if opening else rows + self._spaced(self._prose(line))
+
+    def _spaced(self, rows: list[Row]) -> list[Row]:
+        """Blank lines collapse to one, and there is none at the start or the end."""
+        if rows and self._gap:
+            rows, self._gap = [[], *rows], False
+        self._started = self._started or bool(rows)
+        return rows
+
+    def _fenced(self, line: str) -> list[Row]:
+        indent = len(line) - len(line.lstrip(" "))
+        if (
+            line.startswith(self._fence, indent)
+            and not line.strip(f"{self._fence[0]} ")
+            and indent < self._fence_indent + 4
+        ):
+            self._fence, self._gap = "", self._started
+            return []
+        line = line[min(indent, self._fence_indent) :]
+        return self._spaced(self._code(Text(line) if self._style else self._highlighter.next_line(line)))
+
+    def _code(self, text: Text) -> list[Row]:
+        text.stylize_before(self._style)
+        return self._pen.wrap(text, MARGIN * 2)
+
+    def _prose(self, line: str) -> list[Row]:
+        if not line:
+            return []
+        if len(line) > MAX_STYLED:
+            return self._pen.wrap((line, self._style))
+        if _RULE.fullmatch(line):
+            return [self._pen.line(MARGIN, ("─" * min(self._pen.width - len(MARGIN), 24), "faint"))]
+        lead, style = words(MARGIN), self._style
+        if quote := _QUOTE.match(line):
+            lead, line = words(MARGIN, ("│ " * quote[0].count(">"), "faint")), line[quote.end() :]
+        first = rest = lead
+        if heading := _HEADING.match(line):
+            line, style = heading[2], style or ("chosen" if len(heading[1]) < 3 else "strong")
+        elif item := _ITEM.match(line):
+            indent, marker, box, line = item[1][:MAX_INDENT], item[2] or "", item[3], item[4]
+            marker = ("○" if box == " " else "✓") if box else "•" if marker in ("-", "*", "+") else marker
+            first = words(lead, indent, (marker and f"{marker} ", "dim"))
+            rest = words(lead, " " * (first.cell_len - lead.cell_len))
+        return self._pen.wrap(_inline(_parser.parseInline(line)[0].children or (), style), first, rest)
+
+    def _table_line(self, line: str) -> list[Row]:
+        rows = self._end_table() if len(self._table) == 1 and not _DELIMITER.fullmatch(line) else []
+        if len(self._table) >= TABLE_ROWS + 2:
+            head = self._table[:2]
+            rows, self._table, self._gap = self._end_table(), head, True
+        self._table.append(line)
+        return rows
+
+    def _end_table(self) -> list[Row]:
+        lines, self._table = self._table, []
+        tokens = _parser.parse("\n".join(map(str.strip, lines))) if len(lines) > 1 else []
+        if not tokens or tokens[0].type != "table_open" or tokens[-1].type != "table_close":
+            return self._spaced([row for line in lines for row in self._prose(line)])
+        cells = [_inline(token.children or (), self._style) for token in tokens if token.type == "inline"]
+        right = ["right" in str(token.attrGet("style")) for token in tokens if token.type == "th_open"]
+        head, *body = (cells[start : start + len(right)] for start in range(0, len(cells), len(right)))
+        return self._spaced(grid(self._pen, head, body, right))
+
+
+def _inline(tokens: Sequence[Token], base: str) -> Text:
+    text = Text()
+    opened: list[tuple[int, Token]] = []
+    for token in tokens:
+        if token.markup == "__":  # far more often __init__ than emphasis
+            text.append("__")
+        elif token.nesting == 1:
+            opened.append((len(text), token))
+        elif token.nesting == -1:
+            start, opening = opened.pop()
+            text.stylize(_EMPHASIS[token.tag], start)
+            if (
+                (url := str(opening.attrGet("href") or ""))
+                and opening.markup != "autolink"
+                and url != text.plain[start:]
+            ):
+                text.append(printable(f" ({url})"), "dim")
+        elif token.type == "image":
+            text.append(printable(f"[image: {token.content}] ({token.attrGet('src')})"), "dim")
+        else:
+            text.append(printable(token.content), "literal" if token.type == "code_inline" and not base else None)
+    text.stylize_before(base)
+    return text

@@ -1,0 +1,37 @@
+"""What the user has typed in this project before."""
+
+from collections.abc import Iterator
+
+from prompt_toolkit.history import History
+
+from tenon.runtime.session import Session
+from tenon.store.conversations import project_key
+
+KEPT = 1000
+MAX_CHARACTERS = 100_000
+_SCHEMA = (
+    """
+    CREATE TABLE typed (id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE INDEX typed_by_project ON typed (project, id);
+    """,
+)
+
+
+class Recall(History):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._db, self._project, self._secrets = session.db, project_key(session.root), session.host.secrets
+        self._db.migrate("typed", _SCHEMA)
+
+    def load_history_strings(self) -> Iterator[str]:
+        rows = self._db.rows("SELECT text FROM typed WHERE project = ? ORDER BY id DESC", self._project)
+        return (text for (text,) in rows)
+
+    def store_string(self, string: str) -> None:
+        """As in a shell, a leading space keeps a line off the disk. So does `/connect`, which may be given a key."""
+        if string.startswith((" ", "/connect ", "\\connect ")) or len(string) > MAX_CHARACTERS:
+            return
+        db, project = self._db, self._project
+        db.run("INSERT INTO typed (project, text) VALUES (?, ?)", project, self._secrets.hide(string))
+        oldest = "SELECT id FROM typed WHERE project = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+        db.run(f"DELETE FROM typed WHERE project = ? AND id <= ({oldest})", project, project, KEPT)

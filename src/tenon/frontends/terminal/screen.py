@@ -1,0 +1,298 @@
+"""The inline screen: finished rows go to the scrollback, and only a few rows around the editor are ever redrawn."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from importlib import import_module
+from typing import Any
+
+from prompt_toolkit.application import Application
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.layout import BufferControl, Dimension, HSplit, Layout, UIContent, UIControl, Window
+from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor, PasswordProcessor
+from prompt_toolkit.styles import DynamicStyle, Style
+
+from tenon.core.errors import TenonError
+from tenon.core.events import Answered, Event, Notice, Question, Shown, Status
+from tenon.core.text import one_line, printable
+from tenon.features.basics import ScreenSettings
+from tenon.frontends.terminal import theme, wording
+from tenon.frontends.terminal.controls import KEYS, Controls
+from tenon.frontends.terminal.dialog import Dialog
+from tenon.frontends.terminal.draft import Draft
+from tenon.frontends.terminal.driver import Driver
+from tenon.frontends.terminal.keyboard import Keyboard
+from tenon.frontends.terminal.page import Display, Page, Row, Stray
+from tenon.frontends.terminal.pen import MARGIN, Pen
+from tenon.frontends.terminal.status import header, status_line
+from tenon.frontends.terminal.transcript import Transcript
+from tenon.frontends.terminal.tty import ENDING_SIGNALS, EarlyPrompt, clipboard_sequence, clipboard_text
+from tenon.runtime.commands import split_command
+from tenon.runtime.config import tenon_home
+from tenon.runtime.flags import Invocation
+from tenon.runtime.logfile import log_path
+from tenon.runtime.session import Session
+
+FRAME_SECONDS = 1 / 60
+TICK_SECONDS = 0.1
+ESCAPE_SECONDS = 0.04
+"""How long the rest of an escape sequence may take before its first byte counts as Esc."""
+WAITING_ROWS = 3
+log = logging.getLogger(__name__)
+
+
+def run_screen(invocation: Invocation, early: EarlyPrompt) -> int:
+    return asyncio.run(_run(invocation, early))
+
+
+async def _run(invocation: Invocation, early: EarlyPrompt) -> int:
+    return await Screen(invocation, early).run()
+
+
+class _Rows(UIControl):
+    """Rows that already fit the screen."""
+
+    def __init__(self) -> None:
+        self.rows: list[Row] = []
+
+    def preferred_height(self, *_sizes: Any, **_options: Any) -> int:
+        return len(self.rows)
+
+    def create_content(self, width: int, height: int) -> UIContent:
+        rows = self.rows[-height:]
+        return UIContent(rows.__getitem__, len(rows), show_cursor=False)
+
+
+class _Editor(BufferControl):
+    """Edits whichever buffer has the keys: the draft, or an answer."""
+
+    def __init__(self, current: Callable[[], Buffer], **options: Any) -> None:
+        self._current = current
+        super().__init__(**options)
+
+    buffer = property(lambda self: self._current(), lambda _self, _buffer: None)
+
+
+class Screen:
+    def __init__(self, invocation: Invocation, early: EarlyPrompt) -> None:
+        self._invocation, self._early = invocation, early
+        self._display, self._keyboard = Display(), Keyboard()
+        self._pen = Pen(lambda: self._display.get_size().columns)
+        self._above, self._below = _Rows(), _Rows()
+        self._theme, self._style = "", Style([])
+        self._app: Application[None] = Application(
+            style=DynamicStyle(lambda: self._style),
+            include_default_pygments_style=False,
+            erase_when_done=True,
+            min_redraw_interval=FRAME_SECONDS,
+            terminal_size_polling_interval=None,
+            input=self._keyboard,
+            output=self._display,
+        )
+        self._app.ttimeoutlen = ESCAPE_SECONDS
+        self._app.before_render += lambda _: self._compose()
+        self._page = Page(self._app, self._display)
+        self._transcript = Transcript(self._pen, self._page)
+        self._driver = Driver(invocation, self)
+        self._draft = Draft(self._app.invalidate)
+        self._controls = Controls(self._driver, self._draft, self._transcript.unfold)
+        self._lay_out()
+        self._status: Status | None = None
+        self._announced: set[str] = set()
+        self._faults: set[str] = set()
+        self._drawing: asyncio.Task[None] | None = None
+        self._exit_code = 0
+
+    async def run(self) -> int:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(self._fault)
+        for number in ENDING_SIGNALS:
+            loop.add_signal_handler(number, self._signalled, number)
+        with redirect_stdout(Stray(self._page)), redirect_stderr(Stray(self._page)):
+            try:
+                await self._driver.run()
+            finally:
+                if self._drawing:
+                    self._page.add(self._pen.wrap((text, "dim")) if (text := self._driver.farewell) else [])
+                    self._drawing.cancel()
+                    with suppress(asyncio.CancelledError):
+                        await self._drawing
+        return self._exit_code
+
+    def _take_over(self) -> None:
+        """The early prompt stays until there is something to show."""
+        if not self._drawing:
+            self._keyboard.take_over(self._early.hand_over())
+            self._drawing = asyncio.create_task(self._draw())
+        self._follow_settings()
+
+    async def _draw(self) -> None:
+        ticking = asyncio.create_task(self._tick())
+        try:
+            with suppress(EOFError):  # the terminal has hung up
+                await self._app.run_async(set_exception_handler=False)
+        finally:
+            ticking.cancel()
+            self._driver.leave()
+
+    async def _tick(self) -> None:
+        moving = False
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            was, moving = moving, self._transcript.activity.moving or self._controls.quitting
+            if was or moving or self._controls.dialog:
+                self._app.invalidate()
+
+    def _signalled(self, number: int) -> None:
+        self._exit_code = 128 + number
+        self._driver.leave()
+
+    def _fault(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """A fault in a key's handler or in drawing never ends a turn, and is reported once."""
+        error = context.get("exception")
+        where = log_path(tenon_home())
+        text = (
+            str(error) if isinstance(error, TenonError) else f"Tenon hit a bug: {error!r}. The details are in {where}"
+        )
+        if text not in self._faults:
+            self._faults.add(text)
+            log.error("%s", context["message"], exc_info=error)
+            if error:
+                self._transcript.show(Notice(text, "error"))
+
+    # The Driver's View
+
+    def introduce(self, session: Session) -> None:
+        self._take_over()
+        self._draft.attach(session)
+        self._announced.clear()
+        if self._invocation.banner:
+            self._page.end_block("line")
+            self._page.add(header(self._pen, session), "line")
+
+    def show(self, event: Event) -> None:
+        self._take_over()
+        self._transcript.show(event)
+        match event:
+            case Status(agent=None):
+                self._status = event
+                if self._invocation.banner:
+                    for line in wording.news(event, self._announced):
+                        self._page.add(self._pen.wrap((line, "dim")), "line")
+            case Question():
+                self._controls.dialog = Dialog(event, self._pen, self._page, self._transcript)
+            case Answered():
+                self._controls.dialog = None
+            case Shown(data=data) if text := clipboard_text(data):
+                self._display.write_raw(clipboard_sequence(text))
+        self._app.invalidate()
+
+    def rest(self) -> None:
+        """Load now what the first reply will need."""
+        asyncio.get_running_loop().run_in_executor(None, import_module, f"{__package__}.markdown")
+
+    def _follow_settings(self) -> None:
+        session = self._driver.session
+        settings = session.config.read(ScreenSettings) if session else ScreenSettings()
+        self._transcript.fold_thoughts = settings.thinking == "fold"
+        if (name := theme.resolve(settings.theme, self._keyboard.light_background)) != self._theme:
+            self._theme, self._style = name, Style.from_dict(theme.editor_styles(name))
+            self._pen.use(name)
+
+    # The live area
+
+    def _lay_out(self) -> None:
+        controls = self._controls
+        secret = Condition(lambda: bool(controls.asking and controls.asking.question.kind == "secret"))
+        processors = [ConditionalProcessor(PasswordProcessor(), secret), AfterInput(self._placeholder)]
+        editor = Window(
+            _Editor(lambda: controls.buffer, input_processors=processors, include_default_input_processors=False),
+            height=lambda: Dimension(min=1, max=self._editor_rows),
+            wrap_lines=True,
+            dont_extend_height=True,
+            get_line_prefix=lambda line, wrap: [("class:chosen", MARGIN if line or wrap else self._mark)],
+        )
+        above, below = (Window(rows, dont_extend_height=True) for rows in (self._above, self._below))
+        self._app.layout = Layout(HSplit([above, editor, below]), editor)
+        self._app.key_bindings = controls.bindings()
+        self._app.key_processor.after_key_press += lambda _: controls.pressed()
+
+    @property
+    def _editor_rows(self) -> int:
+        return max(self._display.get_size().rows // 3, 1)
+
+    @property
+    def _mark(self) -> str:
+        asking = self._controls.asking
+        return MARGIN if asking and asking.question.choices else "> "
+
+    def _placeholder(self) -> StyleAndTextTuples:
+        asking = self._controls.asking
+        if self._controls.buffer.text:
+            return [("class:dim", self._usage())]
+        if asking:
+            text = one_line(printable(asking.placeholder))
+        elif self._draft.searching:
+            text = "search what you typed before"
+        else:
+            text = "" if self._driver.busy else "Ask anything · / commands · @ files · ? keys"
+        return [("class:dim", text if len(text) < self._pen.width - len(MARGIN) else "")]
+
+    def _usage(self) -> str:
+        """A command's arguments, while none is typed."""
+        text = self._controls.buffer.text
+        parsed = split_command(text) if text.endswith(" ") and not self._controls.asking else None
+        session = self._driver.session
+        command = parsed and not parsed[1] and session and session.registry.command(parsed[0])
+        return one_line(printable(command.usage), max(self._pen.width - len(text) - 3, 1)) if command else ""
+
+    def _compose(self) -> None:
+        """The live area stays shorter than the screen, or redrawing it would scroll."""
+        if self._app.is_done:
+            return
+        self._follow_settings()
+        controls, activity, page = self._controls, self._transcript.activity, self._page
+        document = controls.buffer.document
+        editor = min(document.line_count + len(document.text) // self._pen.width, self._editor_rows)
+        room = max(self._display.get_size().rows - editor - 2, 2)
+        self._below.rows = below = self._footer(room // 2)
+        room = max(room - len(below), 1)
+        if dialog := controls.dialog:
+            above = dialog.rows(room - 1)
+        else:
+            above, work, summary = self._transcript.preview(), activity.work(), activity.summary()
+            above += work if not work or page.joins("line") else [[], *work]
+            above += [*([[], *summary] if summary else []), *self._waiting(), []]
+        self._above.rows = above[-room:]
+
+    def _waiting(self) -> list[Row]:
+        driver = self._driver
+        waiting = [("steering", m) for m in driver.steering] + [("queued", m) for m in driver.queued]
+        rows = [
+            self._pen.line(MARGIN, (f"{how}: ", "dim"), one_line(m.label, 200)) for how, m in waiting[:WAITING_ROWS]
+        ]
+        if len(waiting) > WAITING_ROWS:
+            rows.append(self._pen.line(MARGIN, (f"and {len(waiting) - WAITING_ROWS} more", "dim")))
+        return rows
+
+    def _footer(self, room: int) -> list[Row]:
+        pen, controls = self._pen, self._controls
+        busy = self._driver.busy
+        if not controls.asking and (menu := controls.menu.rows(pen, room)):
+            return menu
+        if controls.quitting:
+            hint = "Ctrl+C again leaves"
+        elif controls.dialog:
+            hint = controls.dialog.hint
+        elif controls.buffer.text == "?":
+            return [pen.line(MARGIN, (f"{key:<11}", "literal"), (does, "dim")) for key, does in KEYS][:room]
+        elif self._status:
+            typing = busy and controls.buffer.text
+            hints = [pen.line(MARGIN, ("Enter steers the next step · Tab queues for after the turn", "dim"))]
+            return [*(hints if typing else [[]]), status_line(pen, self._status, "working" if busy else "ready")]
+        else:
+            hint = ""
+        return [[], pen.line(MARGIN, (hint, "dim"))]
