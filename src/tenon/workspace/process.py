@@ -98,12 +98,14 @@ async def run_program(
     return Completed(status, bytes(stdout), bytes(stderr), timed_out=not ended, truncated=full.done())
 
 
-async def git(cwd: Path, *args: str, check: bool = True, env: Mapping[str, str] | None = None) -> str:
+async def git(
+    cwd: Path, *args: str, check: bool = True, env: Mapping[str, str] | None = None, config: Sequence[str] = ()
+) -> str:
     """What git prints, unchanged. With `check`, a failure raises TenonError with git's own words."""
     # A folder that merely looks like a repository, or a monitor named in its config, must not get to run code.
-    guard = ["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
+    settings = ["core.fsmonitor=false", "safe.bareRepository=explicit", *config]
     done = await run_program(
-        [find_program("git", outside=cwd) or "git", *guard, *args],
+        [find_program("git", outside=cwd) or "git", *(word for each in settings for word in ("-c", each)), *args],
         cwd=cwd,
         env={**(os.environ if env is None else env), **UNATTENDED},
         timeout=GIT_SECONDS,

@@ -139,7 +139,7 @@ def open_sandbox(root: Path, home: Path, writable: Sequence[Path]) -> Sandbox:
 
 
 def _repositories(root: Path) -> list[Path]:
-    """Git's data beyond `root/.git`: of submodules, of repositories one level down, and wherever a `.git` file points."""
+    """Git's data beyond `root/.git`: submodules, repositories one level down, and wherever a `.git` file points."""
     found = [folder / ".git" for folder in root.parents]
     with suppress(OSError):
         found += root.glob("*/.git")

@@ -41,10 +41,15 @@ def read_state(report: bytes) -> State | None:
     exported = {}
     for name, quoted, escaped in re.findall(_DECLARATION, os.fsdecode(fields[2])):
         if escaped:
-            exported[name] = os.fsdecode(re.sub(rb"\\([0-7]{3}|.)", _unescape, os.fsencode(escaped)))
+            exported[name] = unescape(escaped)
         else:
             exported[name] = re.sub(r'\\([\\"$`])', r"\1", quoted) if "\\" in quoted else quoted
     return State(os.fsdecode(fields[1]), exported)
+
+
+def unescape(text: str) -> str:
+    """Text with C's backslash escapes, in which bash and git quote unusual bytes."""
+    return os.fsdecode(re.sub(rb"\\([0-7]{3}|.)", _unescape, os.fsencode(text)))
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:

@@ -1,0 +1,155 @@
+"""`/pr`. The model drafts the description; the part on what was checked is Tenon's own, from its receipts."""
+
+import os
+import re
+
+from tenon.core.details import Markdown, Plain
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.receipt import Receipt
+from tenon.core.records import TurnEnd
+from tenon.core.text import clip, one_line, plural
+from tenon.features.git.drafts import confirm, digest, draft, edit, options
+from tenon.features.git.patches import FORM, Patch, compare, split
+from tenon.features.git.repository import Repository
+from tenon.features.git.secrets import added_secrets
+from tenon.runtime.commands import Output
+from tenon.runtime.session import Session
+from tenon.store import conversations
+from tenon.store.log import Log
+from tenon.workspace.process import find_program
+
+MAX_CONVERSATIONS = 100
+MAX_RECEIPTS = 10
+MAX_CONTEXT_CHARACTERS = 4000
+
+_TEMPLATE = r"(?im)^(?:\.github/|docs/)?pull_request_template\.md$"
+
+
+async def pr(session: Session, args: str) -> Output:
+    flags, title = options(re.sub(r"^((?:-\S+\s+)*--base)\s+", r"\1=", args), "--draft", "--base", "--force")
+    repository = await Repository.of(session)
+    if not (gh := find_program("gh", outside=session.root)):
+        raise UsageError("/pr needs GitHub's `gh` program; install it, then run `gh auth login`")
+    if not (branch := await repository.branch()):
+        raise UsageError("HEAD is not on a branch; start one with /branch")
+    remote, target = await _remotes(repository, branch)
+    base = await _base(repository, target, flags.get("--base"))
+    base_name = base.removeprefix(f"{target}/")
+    if branch == base_name:
+        raise UsageError(f"you are on {branch}, which the pull request would go into; start a branch with /branch")
+    if not (commits := await repository.value("log", "--reverse", "--format=%B", f"{base}..HEAD", "--")):
+        raise UsageError(f"{branch} has no commit that {base} lacks; make one with /commit")
+    # A secret that a later commit removed is pushed all the same.
+    outgoing = split(await repository.read("log", "-p", "--format=", *FORM.split(), "HEAD", "--not", base, "--remotes"))
+    if not await confirm(session, "push", added_secrets(repository, outgoing), forced="--force" in flags):
+        return "Nothing was pushed."
+    if dirty := await repository.value("status", "--porcelain"):
+        session.notify(
+            f"the pull request leaves out {plural(len(dirty.splitlines()), 'uncommitted change')}", "warning"
+        )
+
+    unused = session.state(_Unused)
+    key = await repository.commit("HEAD"), base, title
+    text = unused.get(key) or await _draft(repository, base, title, commits)
+    plan = Plain(f"This pushes {branch} to {remote}, and opens a pull request into {base_name}.")
+    if not session.channel.interactive:
+        session.show(Markdown(text))
+    if not (
+        text := await edit(session, "Edit the pull request; the first line is its title (empty cancels)", text, [plan])
+    ):
+        return "Nothing was pushed."
+    unused[key] = text
+    title, _, body = text.partition("\n")
+    await repository.change(["git", "push", "--set-upstream", remote, f"refs/heads/{branch}:refs/heads/{branch}"])
+    command = [gh, "pr", "create", "--base", base_name, "--title", title.strip(), "--body", body.strip()]
+    try:
+        said = await repository.change([*command, *["--draft"] * ("--draft" in flags)], "gh pr create")
+    except TenonError as error:
+        raise TenonError(f"{branch} was pushed, but {error}") from None
+    address = [said, *re.findall(r"https?://\S+", said)][-1]
+    session.tell(f"The user opened a pull request: {address}")
+    return address
+
+
+class _Unused(dict[tuple[str, str, str], str]):
+    """What the user wrote, kept for another try if the push or `gh` fails."""
+
+
+async def _remotes(repository: Repository, branch: str) -> tuple[str, str]:
+    """The remote to push to, and the one to merge into. They differ for a fork."""
+    remotes = (await repository.read("remote")).split()
+    if not remotes:
+        raise UsageError("this repository has no remote; add one with `git remote add origin URL`")
+    keys = f"branch.{branch}.pushRemote", "remote.pushDefault"
+    wanted = [*[await repository.value("config", key) for key in keys], "origin"]
+    wanted.append(await repository.value("config", f"branch.{branch}.remote"))
+    remote = next((name for name in wanted if name in remotes), remotes[0])
+    return remote, "upstream" if "upstream" in remotes else remote
+
+
+async def _base(repository: Repository, remote: str, given: str | None) -> str:
+    for name in [f"{remote}/{given}", given] if given else [await repository.trunk(remote)]:
+        if name and await repository.commit(name):
+            return name
+    raise UsageError(f"cannot find {given or 'the main branch'}; name the branch to merge into with --base=BRANCH")
+
+
+async def _draft(repository: Repository, base: str, title: str, commits: str) -> str:
+    patches = await compare(repository, f"{base}...HEAD", "--")
+    names = await repository.read("ls-tree", "--full-tree", "--name-only", "HEAD", ".", ".github/", "docs/")
+    template = re.search(_TEMPLATE, names)
+    text = await draft(
+        repository.session,
+        "pr",
+        "Drafting the pull request",
+        title=title,
+        template=clip(await repository.read("show", f"HEAD:{template[0]}"), MAX_CONTEXT_CHARACTERS) if template else "",
+        commits=clip(commits, MAX_CONTEXT_CHARACTERS),
+        changes=await digest(repository, patches),
+    )
+    drafted, _, body = (text or commits).partition("\n")
+    title = title or re.sub(r"(?i)^(#+ |title:)", "", drafted).strip()
+    fork = await repository.value("merge-base", base, "HEAD")
+    since = float(await repository.value("log", "-1", "--format=%ct", fork))
+    return "\n\n".join(filter(None, [title, body.strip(), _evidence(_receipts(repository, patches, since))]))
+
+
+def _receipts(repository: Repository, patches: list[Patch], since: float) -> list[Receipt]:
+    """Those of this project's turns, since the branch forked, that changed the branch's files. The oldest is first."""
+    session = repository.session
+    paths = {os.path.relpath(repository.top / patch.path, session.root) for patch in patches}
+    found = [
+        (logged.time, receipt)
+        for conversation in conversations.recent(session.db, session.root, MAX_CONVERSATIONS)
+        if conversation.updated >= since
+        for logged in Log(session.db, conversation).read(TurnEnd)
+        if logged.time >= since and (receipt := logged.entry.receipt) and any(f.path in paths for f in receipt.files)
+    ]
+    return [receipt for _, receipt in sorted(found, key=lambda pair: pair[0])]
+
+
+def _evidence(receipts: list[Receipt]) -> str:
+    if not receipts:
+        return ""
+    which = f"the last {MAX_RECEIPTS} of the {len(receipts)} turns" if len(receipts) > MAX_RECEIPTS else "each turn"
+    lines = [
+        "## Receipts",
+        "",
+        f"What Tenon observed at the end of {which} that changed these files, oldest first.",
+        "",
+    ]
+    for receipt in receipts[-MAX_RECEIPTS:]:
+        files = ", ".join(_code(file.path) for file in receipt.files[:3])
+        more = f" and {len(receipt.files) - 3} more" if len(receipt.files) > 3 else ""
+        lines.append(f"- **{receipt.verdict}**: {files}{more}")
+        latest = {check.command: check for check in receipt.checks}.values()
+        lines += (f"  - {_code(c.command)} exited {c.exit}{', before a later change' * c.stale}" for c in latest)
+        lines += (f"  - weakened a test: {_code(how)}" for how in receipt.weakened)
+    return "\n".join(lines)
+
+
+def _code(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " * ("`" in text)
+    return f"{fence}{padding}{one_line(text, 120)}{padding}{fence}"
