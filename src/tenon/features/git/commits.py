@@ -1,6 +1,5 @@
 """`/commit` and `/amend`."""
 
-
 from msgspec import Struct
 
 from tenon.core.details import Plain

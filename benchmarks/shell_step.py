@@ -1,0 +1,41 @@
+"""The time of one shell step, beside a bare `bash -c`. Usage: python benchmarks/shell_step.py [RUNS]"""
+
+import asyncio
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from tenon.workspace.sandbox import unavailable
+from tenon.workspace.shell import Shell, ShellSettings
+
+COMMAND = "echo hi"
+
+
+async def bare() -> None:
+    subprocess.run(["bash", "--norc", "-c", COMMAND], capture_output=True, check=True)
+
+
+async def main(runs: int) -> None:
+    with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as home:
+        shell = Shell(Path(root), Path(home), ShellSettings(), frozenset())
+        ways = {"bash -c": bare, "Tenon": partial(shell.run, COMMAND)}
+        if why := unavailable():
+            print(f"no sandbox: {why}")
+        else:
+            ways["Tenon, sandboxed"] = partial(shell.run, COMMAND, sandboxed=True)
+        for name, way in ways.items():
+            times = []
+            for _ in range(runs):
+                began = time.perf_counter()
+                await way()
+                times.append((time.perf_counter() - began) * 1000)
+            print(f"{name:<18}median {statistics.median(times):5.1f} ms, best {min(times):5.1f} ms")
+        await shell.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(int(sys.argv[1]) if sys.argv[1:] else 200))
