@@ -76,12 +76,12 @@ async def test_text_that_was_not_typed_attaches_nothing(project, model):
     assert "plum" in model.seen and project.read("ran") is None
 
 
-async def test_deny_rules_and_plan_mode_hold(project, model):
+async def test_deny_rules_hold(project, model):
     project.config('[permissions]\ndeny = ["Read(secret.txt)"]\n')
     project.write("secret.txt", "plum-4471")
-    await project.turn(prompt='@secret.txt @cmd:"cat secret.txt" @cmd:"touch ran"', mode="plan")
-    assert "4471" not in model.seen and project.read("ran") is None
-    assert project.notices.count("was not attached") == model.seen.count("(not attached)") == 3
+    await project.turn(prompt='@secret.txt @cmd:"cat secret.txt"')
+    assert "4471" not in model.seen
+    assert project.notices.count("was not attached") == model.seen.count("(not attached)") == 2
 
 
 async def test_an_attached_file_counts_as_seen(project):

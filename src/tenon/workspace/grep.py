@@ -41,14 +41,16 @@ class Hits(Struct, frozen=True):
     """In order of name, relative to the folder that was searched."""
     partial: bool
     complaint: str
-    literal: bool
-    """The pattern was no valid regular expression, so it was taken as plain text."""
+    invalid: str
+    """Why the pattern is no regular expression, if it was taken as plain text."""
 
 
 async def grep(folder: Path, name: str, pattern: str, *, glob: str | None, encoding: str, per_file: int) -> Hits:
     """Search `name` in `folder`: one file, or `.` for all that are not ignored or binary."""
     if "\0" in pattern:
         raise ToolError(r"The pattern holds a NUL character. Write it as \x00.")
+    if "\n" in pattern:
+        raise ToolError("A pattern matches within one line. Search for one of the lines.")
     wanted = Glob(glob)
     args = ["--with-filename", "--no-heading", "--line-number", "--column", "--byte-offset", "--no-mmap", "--crlf"]
     args += [f"--max-count={per_file}", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview", *wanted.args]
@@ -59,21 +61,16 @@ async def grep(folder: Path, name: str, pattern: str, *, glob: str | None, encod
         argv = [*args, *how, f"--regexp={well_formed(pattern)}", "--", f"./{name}"]
         return await ripgrep(folder, argv, separator=b"\n", max_bytes=MAX_OUTPUT_BYTES)
 
-    output, literal = await run("--engine=auto"), False
-    if not output.records and "multiline" in output.complaint:
-        raise ToolError("A pattern matches within one line. Search for one of the lines.")
+    output, invalid = await run("--engine=auto"), ""
     if not output.records and "regex" in output.complaint.partition("\n")[0]:
-        plain = await run("--fixed-strings")
-        if not plain.records:
-            raise ToolError(f"The pattern is not a valid regex, and was not found as plain text.\n{output.complaint}")
-        output, literal = plain, True
+        invalid, output = output.complaint, await run("--fixed-strings")
 
     by_file: dict[bytes, list[Hit]] = {}
     for file, hit in _parse(output.records):
         by_file.setdefault(file, []).append(hit)
     named = ((os.path.normpath(os.fsdecode(file)), hits) for file, hits in sorted(by_file.items()))
     kept = {file: hits for file, hits in named if wanted.matches(file)}
-    return Hits(kept, output.partial, output.complaint, literal)
+    return Hits(kept, output.partial, output.complaint, invalid)
 
 
 def _parse(records: list[bytes]) -> Iterator[tuple[bytes, Hit]]:

@@ -49,15 +49,19 @@ async def matching_lines(session: Session, path: Path, pattern: str, glob: str) 
         if file == name or session.gate.may_read(folder / file, within=path)
     )
     by_file = dict(islice(allowed, MAX_RESULTS + 1))
+    if found.invalid and not by_file:
+        raise ToolError(f"The pattern is not a valid regex, and was not found as plain text.\n{found.invalid}")
     total = sum(map(len, by_file.values()))
     share = total if total <= MAX_RESULTS else max(MIN_PER_FILE, MAX_RESULTS // len(by_file))
     lines = _fit(_rows(session, by_file, share), session.result_limit)
 
     capped = found.partial or max(len(by_file), *map(len, by_file.values()), 0) > MAX_RESULTS
     count = f"{'at least ' if capped else ''}{plural(total, 'line')} in {plural(len(by_file), 'file')}"
-    notes = ["The pattern is not a valid regex, so it was taken as plain text."] if found.literal and lines else []
+    notes = ["The pattern is not a valid regex, so it was taken as plain text."] if found.invalid else []
     if len(lines) < total:
         notes.append(f"{len(lines)} shown of {count}. Narrow pattern, glob or path.")
+    if not lines and r"\n" in pattern:
+        notes.append("A pattern matches within one line.")
     text = _text(
         lines or ["No matches. Ignored, binary and protected files are skipped."],
         notes + _gaps(found.partial, found.complaint),
