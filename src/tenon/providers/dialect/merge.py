@@ -87,6 +87,8 @@ def _spliced(text: str, splices: list[_Splice]) -> str:
 def _is_whole_file(before: Outline, answer: Outline, removable: Collection[str]) -> bool:
     """Whether to take the answer as it stands, because definitions alone could not carry the change."""
     missing = {old.name for old in before.definitions if not _counterpart(old, answer)}
+    if any((new := _counterpart(old, answer)) and new.hollow and not old.hollow for old in before.functions):
+        return False
     if any(name not in removable for name in missing):
         return not before.functions and answer.statements
     if missing or not before.definitions:
@@ -139,7 +141,7 @@ def _definitions(before: Outline, answer: Outline, unseen: Collection[str], old:
 
 def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
     """`new` in the place of `known`, which keeps the decorators, modifiers, types and docstring that were left out."""
-    if _ELISION.search(new.body) or (new.stub and not known.stub):
+    if _ELISION.search(new.body) or ((new.stub or new.hollow) and not known.stub):
         return known.text
     text = _reindented(new, answer, _margin(known.head), _step(known))
     if known.kind != "function":
@@ -168,6 +170,9 @@ def _commas(head: str, like: str) -> int:
 def _addition(new: Definition, answer: Outline, before: Outline, replaced: list[Definition], old: str) -> _Splice:
     """A member goes after its class's last one, a helper or constant before its user, and the rest after all."""
     owner = next((known.owner for known in replaced if known.owner), "") if new.owner or "(self" in new.head else ""
+    if "(self" in new.head and not (owner or new.owner):  # A method alone: its class is the one it is most like.
+        classes = [d for d in before.definitions if d.kind == "container"]
+        owner = max(classes, key=lambda d: len({*words(d.text)} & {*words(new.text)})).name if classes else ""
     members = [d for d in before.definitions if d.owner and d.owner in (new.owner, owner)]
     top_level = [d for d in before.definitions if not _margin(d.head) and "exports" not in d.name]
     comment = textwrap.dedent(new.comment)

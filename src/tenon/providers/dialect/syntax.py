@@ -1,7 +1,9 @@
 """A source file as its definitions and imports, found with tree-sitter."""
 
+import ast
 import re
 import textwrap
+import warnings
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib import import_module
@@ -17,7 +19,7 @@ LANGUAGES = {
     **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
     **dict.fromkeys(("c", "h"), "c"),
     **dict.fromkeys(("sh", "bash"), "bash"),
-    **{"tsx": "tsx", "go": "go", "rs": "rust", "java": "java"},
+    "tsx": "tsx", "go": "go", "rs": "rust", "java": "java",
 }
 
 _FUNCTION = re.compile(r"(generator_)?function_(definition|declaration|item)|(method|constructor)_de\w+")
@@ -54,6 +56,11 @@ class Definition(Struct, frozen=True):
     @property
     def text(self) -> str:
         return self.head + self.doc + self.body
+
+    @property
+    def hollow(self) -> bool:
+        """Its body stands for code that is not there."""
+        return self.body.strip() in ("...", "pass")
 
     @property
     def top(self) -> int:
@@ -126,7 +133,18 @@ def outline(text: str, language: str) -> Outline:
     strings = (n for n in _descendants(root) if "string" in n.type and n.parent and not _is_docstring(n.parent))
     literal = (range(n.start_point[0] + 1, _end_row(n)) for n in strings if n.type.endswith(("string", "literal")))
     rows = frozenset(row for span in literal for row in span)
-    return Outline(definitions, imports, imports_end, statements, rows, root.has_error)
+    broken = root.has_error or (language == "python" and _misindented(text))
+    return Outline(definitions, imports, imports_end, statements, rows, broken)
+
+
+def _misindented(python: str) -> bool:
+    """tree-sitter lets these errors pass. Others are left to it, since the code may be for a newer Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(python)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return isinstance(error, IndentationError)
+    return False
 
 
 def _definitions(outer: Node, owner: str, data: bytes) -> Iterator[Definition]:

@@ -1,0 +1,174 @@
+"""Has Tenon, the bare model, pi and Aider solve the same tasks, on one llama.cpp server and with one time limit.
+
+    python benchmarks/solve.py TASKS --gguf MODEL.gguf --results FILE.jsonl
+
+Each result is appended as it comes, and a run that is started again skips what the file holds. The server and the
+agents run in a network namespace that has only loopback, so this needs Linux.
+"""
+
+import argparse
+import fcntl
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+import msgspec
+from solve_agents import AGENTS, MAX_REPLY_TOKENS, MODEL, RUNTIMES, WINDOW, Job, Task, install, run
+
+PORT = 8391
+LOAD_SECONDS = 300
+GRADE_SECONDS = 60
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+
+
+class Result(msgspec.Struct, frozen=True):
+    agent: str
+    task: str
+    solved: bool
+    seconds: float
+    timed_out: bool
+    verdict: str | None
+
+
+def main() -> None:
+    options = _options()
+    tasks = [task for task in load(options.tasks) if not options.only or task.id in options.only]
+    if unknown := set(options.only or ()) - {task.id for task in tasks}:
+        sys.exit(f"{options.tasks} has no task {', '.join(sorted(unknown))}")
+    agents = options.agent or list(AGENTS)
+    done = {(result.agent, result.task) for result in _results(options.results)}
+    pending = [(agent, task) for task in tasks for agent in agents if (agent, task.id) not in done]
+    if pending and not options.isolated:
+        for peer in sorted({agent for agent, _ in pending} & set(RUNTIMES)):
+            install(peer, options.peers.absolute())
+        namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        os.execvp("unshare", ["unshare", *namespaces, sys.executable, *sys.argv, "--isolated"])
+    if pending:
+        _loopback_only()
+        logs = options.results.absolute().with_suffix(".logs")
+        logs.mkdir(parents=True, exist_ok=True)
+        with _server(options.gguf, logs / "server.log") as url:
+            for agent, task in pending:
+                result = attempt(agent, task, url, options, logs)
+                with options.results.open("ab") as file:
+                    file.write(msgspec.json.encode(result) + b"\n")
+                print(f"{task.id} {agent}: {'solved' if result.solved else 'failed'}, {result.seconds} s", flush=True)
+    print(table([result for result in _results(options.results) if result.task in {task.id for task in tasks}]))
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tasks", type=Path, help="a .jsonl file with a task on each line, or a .toml file of [[task]]")
+    parser.add_argument("--gguf", type=Path, required=True, help="the model, served by llama-server from PATH")
+    parser.add_argument("--results", type=Path, required=True, help="transcripts go into a folder beside it")
+    parser.add_argument("--agent", choices=AGENTS, action="append", help="may be repeated; by default, all")
+    parser.add_argument("--only", metavar="ID", nargs="+", help="just these tasks")
+    parser.add_argument("--seconds", type=float, default=300, help="for one agent on one task (default: 300)")
+    parser.add_argument("--peers", type=Path, default=Path.home() / ".cache/tenon-peers", help="where peers install")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if missing := [program for program in ("llama-server", "unshare", "git") if not shutil.which(program)]:
+        parser.error(f"not on PATH: {', '.join(missing)}")
+    if not options.gguf.is_file():
+        parser.error(f"{options.gguf} is not a file")
+    return options
+
+
+def load(path: Path) -> list[Task]:
+    try:
+        text = path.read_text("utf-8-sig")
+        if path.suffix == ".toml":
+            return msgspec.toml.decode(text, type=dict[str, list[Task]]).get("task", [])
+        return msgspec.json.Decoder(Task).decode_lines(text)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        sys.exit(f"{path}: {error}")
+
+
+def _results(path: Path) -> list[Result]:
+    return msgspec.json.Decoder(Result).decode_lines(path.read_bytes()) if path.exists() else []
+
+
+def _loopback_only() -> None:
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("The network namespace has more than loopback, so no agent is run.")
+    with socket.socket() as control:
+        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+
+
+@contextmanager
+def _server(gguf: Path, log: Path) -> Iterator[str]:
+    command = [
+        *("llama-server", "-m", str(gguf), "--alias", MODEL, "--host", "127.0.0.1", "--port", str(PORT), "--offline"),
+        *("-c", str(WINDOW), "-n", str(MAX_REPLY_TOKENS), "-np", "1", "--jinja", "--temp", "0"),
+    ]
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            deadline = time.monotonic() + LOAD_SECONDS
+            while not _is_ready():
+                if server.poll() is not None or time.monotonic() > deadline:
+                    sys.exit(f"llama-server did not start; see {log}")
+                time.sleep(0.5)
+            yield f"http://127.0.0.1:{PORT}/v1"
+        finally:
+            server.kill()
+
+
+def _is_ready() -> bool:
+    with suppress(OSError):
+        connection = HTTPConnection("127.0.0.1", PORT, timeout=5)
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False
+
+
+def attempt(agent: str, task: Task, url: str, options: argparse.Namespace, logs: Path) -> Result:
+    """The grade is the verify command's, on the files as the agent left them, with the tests restored."""
+    transcript = logs / f"{task.id.replace('/', '-')}.{agent}.txt"
+    transcript.write_text("")
+    with tempfile.TemporaryDirectory() as scratch:
+        project, home = Path(scratch, "project"), Path(scratch, "home")
+        job = Job(task, project, home, options.peers.absolute(), url, options.seconds, transcript)
+        _write(project, task.files | task.tests)
+        _write(home, {".gitconfig": "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n"})
+        run(["sh", "-c", "git init -qb main && git add -A && git commit -qm Start"], job).check_returncode()
+        began, verdict, timed_out, solved = time.monotonic(), None, False, False
+        try:
+            verdict = AGENTS[agent](job)
+        except (subprocess.TimeoutExpired, TimeoutError):
+            timed_out = True
+        seconds = round(time.monotonic() - began, 1)
+        _write(project, task.tests)
+        with suppress(subprocess.TimeoutExpired):
+            grading = msgspec.structs.replace(job, seconds=GRADE_SECONDS)
+            solved = run(["sh", "-c", task.verify], grading, PYTHONPYCACHEPREFIX=scratch).returncode == 0
+    return Result(agent, task.id, solved, seconds, timed_out, verdict)
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def table(results: list[Result]) -> str:
+    rows = ["| Agent | Solved | Out of time | Mean seconds | `verified` but failing |", "|---|---|---|---|---|"]
+    for agent in AGENTS:
+        if own := [result for result in results if result.agent == agent]:
+            solved, late = sum(result.solved for result in own), sum(result.timed_out for result in own)
+            mean = sum(result.seconds for result in own) / len(own)
+            wrong = sum(r.verdict == "verified" and not r.solved for r in own) if agent == "tenon" else ""
+            rows.append(f"| {agent} | {solved} of {len(own)} | {late} | {mean:.0f} | {wrong} |")
+    return "\n".join(rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,176 @@
+"""The text dialect in a real session: real files, searches and checks, and a scripted model."""
+
+import sys
+
+import pytest
+
+from tests.support.scripted import Failure, Reply
+
+STUB = '''import math
+
+
+def double(n):
+    """Return twice n."""
+    raise NotImplementedError
+
+
+def other():
+    return 1
+'''
+CHECK = "from calc import double\n\nassert double(2) == 4\nassert double(5) == 10\n"
+VERIFY = f"{sys.executable} -B test_calc.py"
+
+
+def code(text, language="python"):
+    return f"Here it is:\n```{language}\n{text}\n```\nThat should do."
+
+
+def doubles(expression):
+    return code(f"def double(n):\n    return {expression}")
+
+
+@pytest.fixture
+def turn(project):
+    return lambda prompt, *replies, **settings: project.turn(*replies, prompt=prompt, dialect="text", **settings)
+
+
+async def test_a_stub_takes_one_tiny_request_without_its_placeholder(project, model, turn):
+    project.write("src/calc.py", STUB)
+    result = await turn("Implement double in calc.py.", code("def double(n):\n    return n * 2\n\nprint(double(3))"))
+    assert project.read("src/calc.py") == STUB.replace("raise NotImplementedError", "return n * 2")
+    assert (result.status, result.text) == ("done", "Changed `double` in src/calc.py.")
+    [request] = model.requests
+    assert "tools" not in request and len(model.seen) < 400
+    assert "Return twice n." in model.seen and "NotImplementedError" not in model.seen
+
+
+async def test_line_ends_and_a_bom_survive(project, turn):
+    saved = "\ufeff" + STUB.replace("\n", "\r\n")
+    project.write("calc.py", saved)
+    await turn("Implement double in calc.py.", doubles("n * 2"))
+    assert project.read("calc.py") == saved.replace("raise NotImplementedError", "return n * 2")
+
+
+async def test_a_function_deep_in_a_long_file_is_shown_alone(project, model, turn):
+    long = "".join(f"def filler_{n}():\n    return {n}\n\n\n" for n in range(1500)) + STUB
+    project.write("calc.py", long)
+    await turn("Implement double in calc.py.", doubles("n * 2"))
+    assert project.read("calc.py") == long.replace("raise NotImplementedError", "return n * 2")
+    assert len(model.seen) < 400
+
+
+async def test_an_edit_needs_permission_like_any_other(project, turn):
+    project.write("calc.py", STUB)
+    result = await turn("Implement double in calc.py.", doubles("n * 2"), mode="default")
+    assert (result.status, project.read("calc.py")) == ("blocked", STUB)
+
+
+async def test_code_in_the_answer_to_a_question_is_only_shown(project, model, turn):
+    project.write("calc.py", STUB)
+    result = await turn("What should double in calc.py look like?", doubles("n * 2"))
+    assert project.read("calc.py") == STUB
+    assert "n * 2" in result.text and "def other" in model.seen
+
+
+async def test_a_file_that_does_not_exist_is_made(project, turn):
+    await turn("Create tools/hello.py that prints hello.", code("print('hello')"))
+    assert project.read("tools/hello.py") == "print('hello')\n"
+
+
+async def test_blocks_go_to_the_files_that_head_them(project, turn):
+    project.write("a.py", "def one():\n    return 1\n")
+    project.write("b.py", "def two():\n    return 2\n")
+    reply = "b.py\n```python\ndef two():\n    return -2\n```\n**a.py**\n```python\ndef one():\n    return -1\n```"
+    await turn("Make the results in a.py and b.py negative.", reply)
+    assert (project.read("a.py"), project.read("b.py")) == (
+        "def one():\n    return -1\n",
+        "def two():\n    return -2\n",
+    )
+
+
+async def test_a_shell_block_is_neither_run_nor_saved(project, turn):
+    project.write("a.py", "def one():\n    return 1\n")
+    await turn("Make one in a.py return 3.", code("touch ran", "bash") + "\n" + code("def one():\n    return 3"))
+    assert (project.read("a.py"), project.read("ran")) == ("def one():\n    return 3\n", None)
+
+
+@pytest.mark.parametrize(
+    "useless",
+    [
+        code("def double(n:\n    return"),
+        code("def double(n):\n    pass"),
+        "I would multiply it.",
+        Reply(["```python\ndef double(n):\n    return n"], finish="length"),
+    ],
+)
+async def test_an_unusable_answer_is_asked_for_again_in_other_words(project, model, turn, useless):
+    project.write("calc.py", STUB)
+    await turn("Implement double in calc.py.", useless, doubles("n * 2"))
+    assert "return n * 2" in project.read("calc.py")
+    assert model.requests[0]["messages"] != model.requests[1]["messages"]
+
+
+async def test_it_gives_up_and_says_so(project, model, turn):
+    project.write("calc.py", STUB)
+    model.otherwise = "No idea."
+    result = await turn("Implement double in calc.py.")
+    assert result.text.startswith("No edit was made") and project.read("calc.py") == STUB
+    assert len(model.requests) == 3
+
+
+async def test_a_model_that_repeats_itself_is_cut_off(project, turn):
+    project.write("calc.py", STUB)
+    await turn("Implement double in calc.py.", Reply(["```python\n", *["x = 1\n" * 50] * 50]), doubles("n * 2"))
+    assert "x = 1" not in project.read("calc.py") and "cut off" in project.notices
+
+
+async def test_a_follow_up_is_about_the_file_last_changed(project, model):
+    project.write("calc.py", STUB)
+    model.will(doubles("n * 2"), doubles("n + n"))
+    async with project.session(dialect="text") as session:
+        await session.prompt("Implement double in calc.py.")
+        await session.prompt("Now make it use addition.")
+    assert project.read("calc.py") == STUB.replace("raise NotImplementedError", "return n + n")
+
+
+async def test_a_server_that_refuses_tools_gets_the_text_dialect(project):
+    project.write("calc.py", STUB)
+    refusal = Failure(400, "scripted does not support tools")
+    await project.turn(refusal, doubles("n * 2"), prompt="Implement double in calc.py.")
+    assert "return n * 2" in project.read("calc.py") and "does not take tools" in project.notices
+
+
+async def test_a_dialect_that_the_user_chose_is_kept(project):
+    result = await project.turn(Failure(400, "scripted does not support tools"), dialect="native")
+    assert result.status == "error"
+
+
+async def test_a_failed_check_leads_to_a_fresh_attempt(project, model, turn):
+    project.write("calc.py", STUB)
+    project.write("test_calc.py", CHECK)
+    result = await turn("Implement double in calc.py.", doubles("n * n"), doubles("n * 2"), verify=VERIFY)
+    assert (result.status, result.receipt.verdict) == ("done", "verified")
+    assert "n * n" not in model.seen
+
+
+async def test_the_tests_are_never_edited_to_pass(project, model, turn):
+    project.write("calc.py", "FACTOR = 3\n")
+    project.write("test_calc.py", check := "import calc\n\nassert calc.FACTOR == 2\n")
+    model.otherwise = "test_calc.py\n```python\nimport calc\n\nassert calc.FACTOR == 3\n```"
+    await turn("Fix calc.py so that test_calc.py passes.", verify=VERIFY)
+    assert (project.read("test_calc.py"), project.read("calc.py")) == (check, "FACTOR = 3\n")
+
+
+async def test_a_bug_is_traced_from_the_failure_and_a_wrong_guess_is_taken_back(project, model):
+    project.write("calc.py", caller := "from base import times\n\n\ndef double(n):\n    return times(n, 2)\n")
+    project.write("base.py", "def times(a, b):\n    return a ** b\n")
+    project.write("test_calc.py", CHECK)
+    model.otherwise = lambda request: (
+        code("def times(a, b):\n    return a * b") if len(model.requests) > 1 else doubles("times(n, 3)")
+    )
+    done = project.tenon(
+        "run", "Fix the failing test.", *project.model_flags, "--dialect=text", "--allow-write", "--verify", VERIFY
+    )
+    assert done.returncode == 0, done.stderr
+    assert "double(5) == 10" in str(model.requests[0])
+    assert (project.read("calc.py"), project.read("base.py")) == (caller, "def times(a, b):\n    return a * b\n")
