@@ -7,27 +7,23 @@ agents run in a network namespace that has only loopback, so this needs Linux.
 """
 
 import argparse
-import fcntl
-import os
 import shutil
-import socket
-import struct
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
 import msgspec
-from solve_agents import AGENTS, MAX_REPLY_TOKENS, MODEL, RUNTIMES, WINDOW, Job, Task, install, run
+import peers
+from solve_agents import AGENTS, MAX_REPLY_TOKENS, MODEL, WINDOW, Job, Task, run
 
 PORT = 8391
-LOAD_SECONDS = 300
+SERVER_SECONDS = 300
 GRADE_SECONDS = 60
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -47,17 +43,15 @@ def main() -> None:
     agents = options.agent or list(AGENTS)
     done = {(result.agent, result.task) for result in _results(options.results)}
     pending = [(agent, task) for task in tasks for agent in agents if (agent, task.id) not in done]
-    if pending and not options.isolated:
-        for peer in sorted({agent for agent, _ in pending} & set(RUNTIMES)):
-            install(peer, options.peers.absolute())
-        namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        os.execvp("unshare", ["unshare", *namespaces, sys.executable, *sys.argv, "--isolated"])
     if pending:
-        _loopback_only()
+        for peer in sorted({agent for agent, _ in pending} & set(peers.PINNED)):
+            peers.install(peer)
+        peers.isolate()
         logs = options.results.absolute().with_suffix(".logs")
         logs.mkdir(parents=True, exist_ok=True)
         with _server(options.gguf, logs / "server.log") as url:
             for agent, task in pending:
+                _wait_until_idle()
                 result = attempt(agent, task, url, options, logs)
                 with options.results.open("ab") as file:
                     file.write(msgspec.json.encode(result) + b"\n")
@@ -73,10 +67,8 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--agent", choices=AGENTS, action="append", help="may be repeated; by default, all")
     parser.add_argument("--only", metavar="ID", nargs="+", help="just these tasks")
     parser.add_argument("--seconds", type=float, default=300, help="for one agent on one task (default: 300)")
-    parser.add_argument("--peers", type=Path, default=Path.home() / ".cache/tenon-peers", help="where peers install")
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if missing := [program for program in ("llama-server", "unshare", "git") if not shutil.which(program)]:
+    if missing := [program for program in ("llama-server", "git") if not shutil.which(program)]:
         parser.error(f"not on PATH: {', '.join(missing)}")
     if not options.gguf.is_file():
         parser.error(f"{options.gguf} is not a file")
@@ -97,13 +89,6 @@ def _results(path: Path) -> list[Result]:
     return msgspec.json.Decoder(Result).decode_lines(path.read_bytes()) if path.exists() else []
 
 
-def _loopback_only() -> None:
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("The network namespace has more than loopback, so no agent is run.")
-    with socket.socket() as control:
-        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-
-
 @contextmanager
 def _server(gguf: Path, log: Path) -> Iterator[str]:
     command = [
@@ -112,8 +97,8 @@ def _server(gguf: Path, log: Path) -> Iterator[str]:
     ]
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
         try:
-            deadline = time.monotonic() + LOAD_SECONDS
-            while not _is_ready():
+            deadline = time.monotonic() + SERVER_SECONDS
+            while _slots() is None:
                 if server.poll() is not None or time.monotonic() > deadline:
                     sys.exit(f"llama-server did not start; see {log}")
                 time.sleep(0.5)
@@ -122,12 +107,22 @@ def _server(gguf: Path, log: Path) -> Iterator[str]:
             server.kill()
 
 
-def _is_ready() -> bool:
-    with suppress(OSError):
-        connection = HTTPConnection("127.0.0.1", PORT, timeout=5)
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    return False
+def _slots() -> list[dict[str, object]] | None:
+    """None while the server is loading or too busy to say."""
+    with suppress(OSError), closing(HTTPConnection("127.0.0.1", PORT, timeout=5)) as connection:
+        connection.request("GET", "/slots")
+        response = connection.getresponse()
+        return list(msgspec.json.decode(response.read())) if response.status == 200 else None
+    return None
+
+
+def _wait_until_idle() -> None:
+    """A request that one agent left behind must not use up the time of the next."""
+    deadline = time.monotonic() + SERVER_SECONDS
+    while (slots := _slots()) is None or any(slot["is_processing"] for slot in slots):
+        if time.monotonic() > deadline:
+            sys.exit("llama-server has stopped answering. Run the same command again to go on.")
+        time.sleep(0.5)
 
 
 def attempt(agent: str, task: Task, url: str, options: argparse.Namespace, logs: Path) -> Result:
@@ -136,7 +131,7 @@ def attempt(agent: str, task: Task, url: str, options: argparse.Namespace, logs:
     transcript.write_text("")
     with tempfile.TemporaryDirectory() as scratch:
         project, home = Path(scratch, "project"), Path(scratch, "home")
-        job = Job(task, project, home, options.peers.absolute(), url, options.seconds, transcript)
+        job = Job(task, project, home, url, options.seconds, transcript)
         _write(project, task.files | task.tests)
         _write(home, {".gitconfig": "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n"})
         run(["sh", "-c", "git init -qb main && git add -A && git commit -qm Start"], job).check_returncode()

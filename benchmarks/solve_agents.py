@@ -1,21 +1,19 @@
-"""The agents that solve.py compares: how each is installed, and how it is set to work on a task."""
+"""The agents that solve.py compares: how each is set to work on a task."""
 
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
+import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
+import peers
 from msgspec import Struct
 
-PI = "@earendil-works/pi-coding-agent@1.10.0"
-AIDER = "aider-chat==0.86.2"
-RUNTIMES = {"pi": ["nodejs=22", "ripgrep", "fd-find"], "aider": ["python=3.12", "pip"]}
 WINDOW = 8192
 MAX_REPLY_TOKENS = 1024
 MODEL = "small-model"
@@ -33,28 +31,9 @@ class Job(Struct, frozen=True):
     task: Task
     project: Path
     home: Path
-    peers: Path
     url: str
     seconds: float
     transcript: Path
-
-
-def install(peer: str, peers: Path) -> None:
-    """The pinned peer and the runtime that it needs, in a folder of their own. Nothing of the peer runs here."""
-    prefix = peers / peer
-    stamp, pinned = prefix / "installed", PI if peer == "pi" else AIDER
-    if stamp.exists() and stamp.read_text() == pinned:
-        return
-    if not shutil.which("micromamba"):
-        sys.exit(f"Installing {peer} needs micromamba on PATH. Or leave it out, with --agent.")
-    print(f"Installing {pinned} into {prefix}", file=sys.stderr)
-    subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *RUNTIMES[peer]], check=True)
-    command = {
-        "pi": ["npm", "install", "--silent", "--ignore-scripts", "--global", "--prefix", str(prefix), PI],
-        "aider": ["python", "-m", "pip", "install", "--quiet", AIDER],
-    }[peer]
-    subprocess.run(command, env=os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}, check=True)
-    stamp.write_text(pinned)
 
 
 def run(command: list[str], job: Job, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -108,13 +87,26 @@ def bare_task(job: Job) -> None:
 
 
 def _ask(job: Job, prompt: str) -> None:
-    """The first block for each file is saved: the file that its heading names, else the one that it is most like."""
-    body = {"model": MODEL, "messages": [{"role": "user", "content": prompt}], "temperature": 0}
+    """What has arrived by the time limit still counts, as a peer's edits do."""
+    body = {"model": MODEL, "messages": [{"role": "user", "content": prompt}], "temperature": 0, "stream": True}
     headers = {"Content-Type": "application/json"}
     request = urllib.request.Request(f"{job.url}/chat/completions", json.dumps(body).encode(), headers)
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=job.seconds) as response:
-        reply = json.load(response)["choices"][0]["message"]["content"]
-    job.transcript.write_text(f"{prompt}\n\n{reply}\n")
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    reply, deadline = "", time.monotonic() + job.seconds
+    try:
+        with opener.open(request, timeout=job.seconds) as lines:
+            for line in lines:
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if line.startswith(b"data: {"):
+                    reply += "".join(choice["delta"].get("content") or "" for choice in json.loads(line[6:])["choices"])
+    finally:
+        job.transcript.write_text(f"{prompt}\n\n{reply}\n")
+        _save_code(job, reply)
+
+
+def _save_code(job: Job, reply: str) -> None:
+    """The first block for each file is saved: the file that its heading names, else the one that it is most like."""
     files = job.task.files
     for heading, code in reversed(re.findall(r"([^\n]*)\n*```\w*\n(.*?)(?:```|\Z)", reply, re.S)):
         path = max(files, key=lambda path: (path in heading, len(set(files[path].split()) & set(code.split()))))
@@ -128,7 +120,7 @@ def pi(job: Job) -> None:
     _save(job.home / ".pi/agent/models.json", {"providers": {"local": provider}})
     settings = {"defaultProvider": "local", "defaultModel": MODEL, "enableInstallTelemetry": False}
     _save(job.home / ".pi/agent/settings.json", settings)
-    programs = job.peers / "pi/bin"
+    programs = peers.programs("pi")
     offline = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
     _peer([str(programs / "pi"), "-p", job.task.prompt], job, PATH=f"{programs}:{os.environ['PATH']}", **offline)
 
@@ -138,7 +130,7 @@ def aider(job: Job) -> None:
     _save(job.home / ".aider.model.metadata.json", {f"openai/{MODEL}": limits | {"mode": "chat"}})
     _save(job.home / ".aider/caches/model_prices_and_context_window.json", {"none": {}})
     command = [
-        *(str(job.peers / "aider/bin/aider"), *job.task.files, "--message", job.task.prompt),
+        *(str(peers.programs("aider") / "aider"), *job.task.files, "--message", job.task.prompt),
         *("--model", f"openai/{MODEL}", "--edit-format", "whole", "--map-tokens", "0"),
         *("--test-cmd", job.task.verify, "--auto-test", "--yes-always", "--no-analytics", "--no-check-update"),
         *("--no-show-release-notes", "--no-show-model-warnings", "--no-gitignore"),

@@ -5,7 +5,7 @@ def subtotal(lines):
     """Return the sum of price times quantity over a list of (price, quantity) pairs."""
     total = 0
     for price, quantity in lines:
-        total += price
+        total += price + quantity
     return total
 
 

@@ -117,10 +117,10 @@ def _definitions(before: Outline, answer: Outline, unseen: Collection[str], old:
     for new, known in reversed(pairs):  # Of two versions in one answer, the later is the model's last word.
         if known and known.key not in added and known.kind != "container":
             after_code = new.kind == "value" and last_function is not None and new.first > last_function
-            if known.key not in unseen and not _DEMONSTRATION.fullmatch(known.owner.removeprefix("Main")):
-                if not after_code or new.name.isupper() or "exports" in new.name:
-                    added.add(known.key)
-                    yield _Splice(known.first, known.end, _replacement(known, new, answer))
+            demonstrates = after_code and not new.name.isupper() and "exports" not in new.name
+            if not (demonstrates or known.key in unseen or _DEMONSTRATION.fullmatch(known.owner.removeprefix("Main"))):
+                added.add(known.key)
+                yield _Splice(known.first, known.end, _replacement(known, new, answer))
     for new, known in pairs:
         if known or new.owner in added or _DEMONSTRATION.fullmatch(new.name):
             continue

@@ -19,7 +19,10 @@ LANGUAGES = {
     **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
     **dict.fromkeys(("c", "h"), "c"),
     **dict.fromkeys(("sh", "bash"), "bash"),
-    "tsx": "tsx", "go": "go", "rs": "rust", "java": "java",
+    "tsx": "tsx",
+    "go": "go",
+    "rs": "rust",
+    "java": "java",
 }
 
 _FUNCTION = re.compile(r"(generator_)?function_(definition|declaration|item)|(method|constructor)_de\w+")

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from tenon.core.messages import Assistant, Message, Text, ToolCall, User
 from tenon.core.model import Delta, Model, Part, Remark, Request, Restart, Usage
-from tenon.core.text import clip, one_line
-from tenon.providers.dialect import gather, suspects, task
+from tenon.core.text import clip
+from tenon.providers.dialect import CHECK_FIRST, gather, suspects, task
 from tenon.providers.dialect.attempts import Attempt, FileAttempt, FunctionAttempt
 from tenon.providers.dialect.fences import fenced, fences
 from tenon.providers.dialect.merge import Unusable
@@ -138,8 +138,8 @@ async def _change(model: Model, request: Request, turn: Turn) -> AsyncGenerator[
     if turn.changed:
         text = _summary(turn)
     yield Restart()
-    yield Delta(text := text or f"Running `{one_line(turn.verify)}` first, to see what fails.")
-    yield says(text, tries)
+    yield Delta(text or CHECK_FIRST)
+    yield says(text or CHECK_FIRST, tries)
 
 
 def _attempts(turn: Turn, tries: list[Try], room: int) -> Iterator[Attempt]:
@@ -160,10 +160,10 @@ def _is_done(fault: Fault, tries: Sequence[Try]) -> bool:
 
 
 def _waits_for_check(turn: Turn) -> bool:
-    """To find a bug among several functions, the failure is worth more than a guess."""
+    """To find a bug, the failure is worth more than a guess."""
     if turn.failure or not turn.verify or not task.about_failure(turn.task) or gather.new_files(turn):
         return False
-    return not suspects.named(turn) and (len(suspects.functions(turn)) > 1 or not any(map(turn.may_edit, turn.files)))
+    return not suspects.named(turn)
 
 
 async def _ask(model: Model, request: Request, turn: Turn, attempt: Attempt) -> AsyncGenerator[Part, None]:
