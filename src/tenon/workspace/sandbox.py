@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -87,16 +87,13 @@ class Sandbox(ABC):
     def shares(self, path: Path) -> bool:
         """Whether this is the same folder inside and outside."""
         real = Path(os.path.realpath(path))
+        if real == self.root:
+            return True
         covering = [access for folder, access in self.rules() if real.is_relative_to(folder)]
         return not covering or covering[-1] in ("read", "write")
 
     def environment(self, outside: Mapping[str, str]) -> dict[str, str]:
-        return {
-            name: value
-            for name, value in outside.items()
-            if name.startswith("GIT_CONFIG_KEY_")
-            or not (re.search(_SECRET_VARIABLE, name) or re.search(_URL_WITH_PASSWORD, value))
-        }
+        return {name: value for name, value in outside.items() if not _is_secret(name, value)}
 
     def explain(self, output: str) -> str | None:
         """Words for the model, if the output of a command that failed suggests that the sandbox was the cause."""
@@ -136,6 +133,13 @@ def open_sandbox(root: Path, home: Path, writable: Sequence[Path]) -> Sandbox:
         return Bubblewrap(root, home, writable)
     except OSError as error:
         raise ToolError(f"The command was not run, because the sandbox could not start: {error}") from None
+
+
+@lru_cache(maxsize=1000)
+def _is_secret(name: str, value: str) -> bool:
+    if name.startswith("GIT_CONFIG_KEY_"):
+        return False
+    return bool(re.search(_SECRET_VARIABLE, name) or re.search(_URL_WITH_PASSWORD, value))
 
 
 def _repositories(root: Path) -> list[Path]:

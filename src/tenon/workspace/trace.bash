@@ -76,6 +76,7 @@ __tenon_share_exit() {  # the command may have set its own EXIT trap: run ours f
 }
 
 __tenon_end() {  # kind, $?, PIPESTATUS...
+  if [[ $1 == exit && $__tenon_left -gt 0 ]]; then builtin trap - DEBUG RETURN; fi  # they would slow each line below
   local IFS=' ' kind=$1 code=$2
   shift 2
   if [[ $kind == return && -n $__tenon_quiet ]]; then return 0; fi
@@ -92,12 +93,10 @@ __tenon_end() {  # kind, $?, PIPESTATUS...
 # `&&` keeps $? for the command's own trap without tripping `set -e`.
 __tenon_on_exit='{ __tenon_end exit "$?" "${PIPESTATUS[@]-}" && [[ 1 ]]; } 2>"${__tenon_quiet:=/dev/null}"'
 if [[ -n ${BASH_EXECUTION_STRING-} ]]; then
-  __tenon_quiet=starting
   set -T
   trap -- "$__tenon_on_exit" EXIT
-  trap '{ __tenon_step "${PIPESTATUS[@]-}" : "$_"; } 2>/dev/null' DEBUG
   if [[ ${BASH_VERSINFO[0]} -ge 5 ]]; then  # a function's last pipeline is forgotten once it has returned
     trap '{ __tenon_end return 0 "${PIPESTATUS[@]-}"; __tenon_returning=; } 2>"${__tenon_returning:=/dev/null}"' RETURN
   fi
-  __tenon_quiet=
+  trap '{ __tenon_step "${PIPESTATUS[@]-}" : "$_"; } 2>/dev/null' DEBUG
 fi
