@@ -61,7 +61,7 @@ class Running:
         argv = [bash, "--norc", "-c", "--", command, "bash"]
         try:
             with ExitStack() as stack:
-                inherit = []
+                inherit: list[int] = []
                 if sandbox:
                     argv, env, inherit = sandbox.wrap(argv, cwd, env, lambda data: stack.enter_context(readable(data)))
                 pipe = self._printed

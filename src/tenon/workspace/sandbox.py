@@ -82,7 +82,7 @@ class Sandbox(ABC):
         """Shallow paths first. It is worked out for each command, as a `.git` or a credential may be new."""
         guarded = [self.root / ".git", self.root / ".tenon", *self._repositories]
         rules = [*self._fixed, *((path.resolve(), "read") for path in guarded if os.path.exists(path))]
-        return sorted((rule for rule in rules if os.path.exists(rule[0])), key=lambda rule: len(rule[0].parts))  # type: ignore[misc]
+        return sorted((rule for rule in rules if os.path.exists(rule[0])), key=lambda rule: len(rule[0].parts))
 
     def shares(self, path: Path) -> bool:
         """Whether this is the same folder inside and outside."""
