@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tenon.core.errors import UsageError
 from tenon.core.records import Spend
+from tenon.core.text import did_you_mean
 from tenon.policy.gate import Gate
 from tenon.policy.settings import PolicySettings
 from tenon.runtime.channel import Channel
@@ -68,11 +69,14 @@ FEATURES = (
 
 
 def load_features(config: Config) -> Registry:
-    registry = Registry()
+    registry, disabled = Registry(known=list(FEATURES)), config.read(Settings).disable_plugins
     for name in FEATURES:
-        if name not in config.read(Settings).disable_plugins and find_spec(f"tenon.features.{name}"):
+        if name not in disabled and find_spec(f"tenon.features.{name}"):
             registry.loaded.append(name)
             import_module(f"tenon.features.{name}").setup(Extension(name, config, registry))
+    for name in disabled:
+        if name not in registry.known:
+            registry.warnings.append(f"no plugin named {name} is there to disable.{did_you_mean(name, registry.known)}")
     return registry
 
 

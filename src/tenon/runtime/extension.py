@@ -85,6 +85,8 @@ class Registry(Struct):
     around_compaction: list[AroundCompaction] = []
     before_end: list[Callable[["Turn", Assistant], Awaitable[User | None]]] = []
     after_turn: list[Callable[["Turn"], Awaitable[None]]] = []
+    known: list[str] = []
+    """The ids of all features and plugins, whether or not they are `loaded`."""
     loaded: list[str] = []
     warnings: list[str] = []
 
@@ -139,7 +141,9 @@ class Extension:
         `use` lists the first line of the docstring. Without `effects`, the gate assumes that it may do anything.
         """
         tool_name = name or run.__name__
-        args = get_type_hints(run)[run.__code__.co_varnames[0]]
+        args = get_type_hints(run).get(run.__code__.co_varnames[0]) if run.__code__.co_argcount >= 2 else None
+        if not (inspect.iscoroutinefunction(run) and isinstance(args, type) and issubclass(args, Struct)):
+            raise UsageError(f"write a tool as `async def {run.__name__}(args: SomeStruct, action)`")
         declared = effects or (lambda _args, _action: [Unknown(tool_name)])
         self.add_tool(Tool(tool_name, inspect.getdoc(run) or "", args, run, declared, core=core, listed=listed))
         return run

@@ -3,7 +3,10 @@
 import asyncio
 import os
 import shlex
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import TextIO
 
 from msgspec.structs import replace
 
@@ -21,10 +24,12 @@ def main(invocation: Invocation) -> int:
     if invocation.subcommand == "resume" and invocation.options.resume is None:
         invocation = replace(invocation, options=replace(invocation.options, latest=True))
     is_prompt = invocation.subcommand in (None, "run", "resume")
-    return asyncio.run(_run_prompt(invocation) if is_prompt else _run_subcommand(invocation))
+    out = sys.stdout
+    with redirect_stdout(sys.stderr):  # a plugin's print must not end up in the answer
+        return asyncio.run((_run_prompt if is_prompt else _run_subcommand)(invocation, out))
 
 
-async def _run_prompt(invocation: Invocation) -> int:
+async def _run_prompt(invocation: Invocation, out: TextIO) -> int:
     session = open_session(invocation.options)
     try:
         typed = " ".join(word for word in invocation.args if word != "-")
@@ -32,21 +37,21 @@ async def _run_prompt(invocation: Invocation) -> int:
         if not (typed + piped).strip():
             raise UsageError('there is no prompt; give one, as in `tenon run "fix the failing test"`, or pipe it in')
         parts = [Attachment("piped input", piped)] if typed and piped.strip() else []
-        session.subscribe(Output(session, invocation, subcommand=False))
+        session.subscribe(Output(session, invocation, out, subcommand=False))
         return await _drive(session, typed or piped, parts, typed=bool(typed))
     finally:
         await session.close()
 
 
-async def _run_subcommand(invocation: Invocation) -> int:
+async def _run_subcommand(invocation: Invocation, out: TextIO) -> int:
     name = invocation.subcommand or ""
     session = open_session(invocation.options, interactive=os.isatty(0) and os.isatty(2))
     try:
         command = session.registry.require_command(name)
         if invocation.help:
-            print(f"usage: tenon {name} {command.usage}\n\n{command.help}")
+            print(f"usage: tenon {name} {command.usage}\n\n{command.help}", file=out)
             return 0
-        session.subscribe(Output(session, invocation, subcommand=True))
+        session.subscribe(Output(session, invocation, out, subcommand=True))
         return await _drive(session, f"/{name} {shlex.join(invocation.args)}")
     finally:
         await session.close()

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import os
-import sys
+from typing import TextIO
 
 from tenon.core.details import as_text
 from tenon.core.events import Event, Question, Result, Shown
@@ -15,8 +15,9 @@ from tenon.runtime.wire import envelope, to_json
 
 
 class Output:
-    def __init__(self, session: Session, invocation: Invocation, *, subcommand: bool) -> None:
+    def __init__(self, session: Session, invocation: Invocation, out: TextIO, *, subcommand: bool) -> None:
         self._session = session
+        self._out = out
         self._format = invocation.output_format
         self._subcommand = subcommand
         self._reporter = Reporter(quiet=invocation.quiet or (self._format == "jsonl" and not subcommand))
@@ -59,7 +60,7 @@ class Output:
     def _print(self, text: str) -> None:
         self._reporter.clear()
         try:
-            print(printable(text) if self._format == "text" else text, flush=True)
+            print(printable(text) if self._format == "text" else text, file=self._out, flush=True)
         except BrokenPipeError:  # nobody reads any more, so stop working for them
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._out.fileno())
             self._session.interrupt()

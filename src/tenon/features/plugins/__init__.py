@@ -1,0 +1,40 @@
+"""Third-party code on the same Extension API as the built-in features."""
+
+from functools import partial
+
+from msgspec import Struct
+
+from tenon.features.plugins.finding import find_plugins
+from tenon.policy.settings import PolicySettings
+from tenon.runtime.commands import lazy
+from tenon.runtime.config import Settings
+from tenon.runtime.extension import Extension
+
+
+class PluginSettings(Struct, frozen=True):
+    plugins: list[str] = []
+    """Files to load besides those in the plugins folders."""
+
+
+def setup(api: Extension) -> None:
+    plugins = find_plugins(api.config, api.settings(PluginSettings).plugins)
+    api.command(
+        "plugins",
+        "List, check, install or remove plugins",
+        partial(lazy(f"{__name__}.manage:plugins"), plugins),
+        usage="[list | doctor | install FILE_OR_PACKAGE | remove ID]",
+        complete=lambda _session: ("list", "doctor", "install", "remove", *(plugin.id for plugin in plugins)),
+    )
+    read_only = api.settings(PolicySettings).mode == "plan"
+    for plugin in plugins:
+        if plugin.id in api.settings(Settings).disable_plugins:
+            plugin.state = "disabled"
+        elif read_only:
+            plugin.state = "not loaded in plan mode"
+        else:
+            lazy(f"{__name__}.loading:load")(plugin, api.config, api.registry)
+            if plugin.problem:
+                api.warn(f"the plugin {plugin.id} was skipped: {plugin.problem}")
+    if held := [plugin.id for plugin in plugins if read_only and plugin.state != "disabled"]:
+        api.warn(f"a run that starts in plan mode loads no plugins, so it is without {', '.join(held)}")
+    api.registry.known += [plugin.id for plugin in plugins]

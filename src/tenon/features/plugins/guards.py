@@ -1,0 +1,85 @@
+"""A plugin's hook that crashes is named and skipped, and the turn goes on."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from tenon.core.errors import TenonError
+from tenon.runtime.commands import Handler, Output
+from tenon.runtime.extension import Registry, Stopped
+from tenon.runtime.session import Session
+
+Hook = Callable[..., Awaitable[Any]]
+_HOOKS = ("context", "on_start", "on_prompt", "on_approval", "before_end", "after_turn")
+_AROUND = ("around_model", "around_tool", "around_action", "around_compaction")
+log = logging.getLogger(__name__)
+
+
+def guard_additions(id: str, before: Registry, registry: Registry) -> list[str]:
+    """Wrap what the plugin added since `before`, and return its names."""
+    added = [f"tool {name}" for name in registry.tools if name not in before.tools]
+    added += (f"provider {name}" for name in registry.providers if name not in before.providers)
+    for name, command in registry.commands.items():
+        if name not in before.commands:
+            registry.commands[name] = replace(command, run=partial(_command, id, command.run))
+            added.append(f"/{name}")
+    for kind in (*_HOOKS, *_AROUND):
+        hooks, first = getattr(registry, kind), len(getattr(before, kind))
+        if hooks[first:]:
+            hooks[first:] = [partial(_around if kind in _AROUND else _hook, id, kind, hook) for hook in hooks[first:]]
+            added.append(kind)
+    return added
+
+
+async def _command(id: str, run: Handler, session: Session, args: str) -> Output:
+    try:
+        return await run(session, args)
+    except (TenonError, Stopped):
+        raise
+    except (Exception, SystemExit) as error:
+        log.error("the plugin %s crashed", id, exc_info=error)
+        raise TenonError(f"the plugin {id} failed: {error!r}; --verbose shows where") from None
+
+
+async def _hook(id: str, kind: str, hook: Hook, subject: Any, *more: Any) -> Any:
+    try:
+        return await hook(subject, *more)
+    except (TenonError, Stopped):
+        raise
+    except (Exception, SystemExit) as error:
+        _report(id, kind, subject, error)
+        return None
+
+
+async def _around(id: str, kind: str, hook: Hook, subject: Any, proceed: Hook) -> Any:
+    """What it wraps still happens exactly once, whether the hook crashed before proceeding or after."""
+    outcomes: list[Any] = []
+
+    async def noted() -> Any:
+        try:
+            outcomes.append(await proceed())
+        except Exception as error:
+            outcomes.append(error)
+            raise
+        return outcomes[-1]
+
+    try:
+        if (outcome := await hook(subject, noted)) is not None:
+            return outcome
+        raise TypeError("it must return what `await proceed()` returns")
+    except (TenonError, Stopped):
+        raise
+    except (Exception, SystemExit) as error:
+        if outcomes and isinstance(outcomes[-1], Exception):
+            raise outcomes[-1] from None
+        _report(id, kind, subject, error)
+    return outcomes[-1] if outcomes else await proceed()
+
+
+def _report(id: str, kind: str, subject: Any, error: BaseException) -> None:
+    log.error("the plugin %s crashed", id, exc_info=error)
+    session = subject if isinstance(subject, Session) else subject.session
+    session.notify(f"the {kind} hook of the plugin {id} failed and was skipped: {error!r}", "warning")

@@ -1,0 +1,57 @@
+"""Running a plugin's `setup`. One that fails leaves nothing behind."""
+
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable
+from copy import copy
+from functools import partial
+from types import ModuleType
+
+import msgspec
+
+from tenon.core.errors import UsageError
+from tenon.features.plugins import aizen, guards
+from tenon.features.plugins.finding import Plugin
+from tenon.runtime.config import Config
+from tenon.runtime.extension import Extension, Registry
+
+
+def load(plugin: Plugin, config: Config, registry: Registry) -> None:
+    before = Registry(*map(copy, msgspec.structs.astuple(registry)))
+    try:
+        if plugin.id in registry.loaded:
+            raise UsageError(f"a built-in feature is named {plugin.id}; rename the plugin, or disable the feature")
+        _setup_of(plugin)(Extension(plugin.id, config, registry))
+    except (Exception, SystemExit) as error:
+        for field in Registry.__struct_fields__:
+            setattr(registry, field, getattr(before, field))
+        plugin.state, plugin.problem = "failed", _explain(plugin, error)
+        return
+    registry.loaded.append(plugin.id)
+    plugin.adds = guards.guard_additions(plugin.id, before, registry)
+
+
+def _setup_of(plugin: Plugin) -> Callable[[Extension], object]:
+    if plugin.entry_point:
+        if str(plugin.path) not in sys.path:
+            sys.path.append(str(plugin.path))  # last, so that its dependencies never replace Tenon's
+        target = pkgutil.resolve_name(plugin.entry_point)
+    else:
+        target = sys.modules[name] = ModuleType(name := f"tenon_plugin_{plugin.id}")
+        target.__file__ = str(plugin.path)
+        # Importing it would write bytecode into the project.
+        exec(compile(plugin.path.read_bytes(), plugin.path, "exec"), vars(target))
+    if hasattr(target, "get_tools") and hasattr(target, "execute_tool") and not hasattr(target, "setup"):
+        return partial(aizen.setup, target)
+    if not callable(setup := getattr(target, "setup", target)):
+        raise UsageError("it defines no setup(api); docs/extending.md has examples")
+    return setup  # type: ignore[no-any-return]
+
+
+def _explain(plugin: Plugin, error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.lineno:
+        return f"{error.filename}:{error.lineno}: {error.msg}"
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(str(plugin.path))]
+    place = f"{own[-1].filename}:{own[-1].lineno}" if own else plugin.path
+    return f"{place}: {error if isinstance(error, UsageError) else f'{type(error).__name__}: {error}'}"

@@ -1,0 +1,103 @@
+"""`/plugins`."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tenon.core.details import Plain, Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.text import clip, decode, did_you_mean
+from tenon.features.plugins.finding import GROUP, Plugin, in_folder, in_packages
+from tenon.features.plugins.loading import load
+from tenon.runtime.commands import Output, words
+from tenon.runtime.extension import Registry
+from tenon.runtime.session import Session
+from tenon.workspace.process import run_program
+
+INSTALL_SECONDS = 600
+
+
+async def plugins(found: list[Plugin], session: Session, args: str) -> Output:
+    match words(args):
+        case [] | ["list"]:
+            return _list(found, session)
+        case ["doctor"]:
+            return _doctor(found, session)
+        case ["install" | "remove", _] if session.gate.mode == "plan":
+            raise UsageError("plan mode neither runs nor changes plugins; leave it first")
+        case ["install", source]:
+            return await _install(session, source)
+        case ["remove", id]:
+            return _remove(found, session, id)
+    raise UsageError("usage: plugins [list | doctor | install FILE_OR_PACKAGE | remove ID]")
+
+
+def _list(found: list[Plugin], session: Session) -> Shown:
+    registry, theirs = session.registry, {plugin.id for plugin in found}
+    built_in = {id: "loaded" if id in registry.loaded else "disabled" for id in registry.known if id not in theirs}
+    rows = [[plugin.id, plugin.state, ", ".join(plugin.adds), str(plugin.path)] for plugin in found]
+    if rows:
+        session.show(Table(["Plugin", "State", "Adds", "From"], rows))
+    names = ", ".join(id if state == "loaded" else f"{id} (disabled)" for id, state in built_in.items())
+    data = [{"id": p.id, "state": p.state, "path": str(p.path), "adds": p.adds, "problem": p.problem} for p in found]
+    data += ({"id": id, "state": state, "path": None, "adds": [], "problem": ""} for id, state in built_in.items())
+    start = "" if rows else f"No plugins. They go in {session.home / 'plugins'}.\n"
+    return Shown(Plain(f"{start}Built in: {names}."), data)
+
+
+def _doctor(found: list[Plugin], session: Session) -> Shown:
+    if session.turn and any(plugin.problem for plugin in found):
+        session.turn.mark("error")
+    rows = [[plugin.id, plugin.state, plugin.problem or ", ".join(plugin.adds) or "adds nothing"] for plugin in found]
+    data = [{"id": plugin.id, "state": plugin.state, "problem": plugin.problem} for plugin in found]
+    return Shown(Table(["Plugin", "State", "Detail"], rows) if rows else Plain("No plugins."), data)
+
+
+async def _install(session: Session, source: str) -> str:
+    """It is tried in a staging folder, so a plugin that does not load replaces nothing."""
+    folder, local = session.home / "plugins", session.root / os.path.expanduser(source)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".new") as staging:
+        if source.lower().endswith(".py") and "://" not in source:
+            if not local.is_file():
+                raise UsageError(f"{local} is not a file")
+            staged = Path(shutil.copyfile(local, Path(staging, local.name)))
+            new, target = [Plugin(local.stem, local)], folder / f"{local.stem.lstrip('_.')}.py"
+        else:
+            staged = Path(staging, "package")
+            await _pip_install(session, str(local) if local.exists() else source, staged)
+            if not (new := list(in_packages(staged))):
+                raise UsageError(f"{source} has no entry point in the group {GROUP}, so it is not a Tenon plugin")
+            target = folder / new[0].id
+        for plugin in new:
+            load(plugin, session.config, Registry())
+            if plugin.problem:
+                raise UsageError(f"{plugin.id} was not installed: {plugin.problem}")
+        if target.is_dir():
+            target.rename(Path(staging, "old"))
+        staged.replace(target)
+    adds = ", ".join(added for plugin in new for added in plugin.adds) or "nothing"
+    return f"Installed {target}. From the next start, it adds {adds}."
+
+
+async def _pip_install(session: Session, source: str, target: Path) -> None:
+    session.notify(f"installing {source} with pip")
+    argv = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check", "--target", str(target)]
+    done = await run_program([*argv, "--", source], cwd=session.home, timeout=INSTALL_SECONDS)
+    if done.exit:
+        cause = f"it took over {INSTALL_SECONDS} seconds" if done.timed_out else decode(done.stderr).text.strip()
+        raise UsageError(f"pip could not install {source}: {clip(cause, 2000)}")
+
+
+def _remove(found: list[Plugin], session: Session, id: str) -> str:
+    installed = {plugin.id: plugin.path for plugin in in_folder(session.home / "plugins")}
+    if path := installed.get(id):
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        return f"Removed {path}."
+    if id in session.registry.known:
+        place = next((f"comes from {plugin.path}" for plugin in found if plugin.id == id), "is built in")
+        raise UsageError(f'{id} {place}; to turn it off, add disable_plugins = ["{id}"] to your config')
+    raise UsageError(f"no plugin is named {id}.{did_you_mean(id, list(installed))}")
