@@ -23,8 +23,8 @@ def examples(project):
 
 def test_the_exported_names_stay():
     assert " ".join(tenon.__all__) == (
-        "Action Answer Assistant Attachment Delta Draft Event Extension Fetch Model ModelError ModelInfo Notice Outcome "
-        "Question Read Receipt Refused Request Result Run Session TenonError Text TextDelta ToolCall ToolError "
+        "Action Answer Assistant Attachment Delta Draft Event Extension Fetch Model ModelError ModelInfo Notice "
+        "Outcome Question Read Receipt Refused Request Result Run Session TenonError Text TextDelta ToolCall ToolError "
         "ToolFinished ToolResult ToolStarted Turn Usage User Write no_effects open_session"
     )
     assert all(getattr(tenon, name) for name in tenon.__all__) and not hasattr(tenon, "Registry")

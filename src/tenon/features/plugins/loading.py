@@ -38,7 +38,8 @@ def _setup_of(plugin: Plugin) -> Callable[[Extension], object]:
             sys.path.append(str(plugin.path))  # last, so that its dependencies never replace Tenon's
         target = pkgutil.resolve_name(plugin.entry_point)
     else:
-        target = sys.modules[name] = ModuleType(name := f"tenon_plugin_{plugin.id}")
+        name = f"tenon_plugin_{plugin.id}"
+        target = sys.modules[name] = ModuleType(name)
         target.__file__ = str(plugin.path)
         # Importing it would write bytecode into the project.
         exec(compile(plugin.path.read_bytes(), plugin.path, "exec"), vars(target))

@@ -42,7 +42,8 @@ def _list(found: list[Plugin], session: Session) -> Shown:
     if rows:
         session.show(Table(["Plugin", "State", "Adds", "From"], rows))
     names = ", ".join(id if state == "loaded" else f"{id} (disabled)" for id, state in built_in.items())
-    data = [{"id": p.id, "state": p.state, "path": str(p.path), "adds": p.adds, "problem": p.problem} for p in found]
+    data: list[dict[str, object]] = []
+    data += [{"id": p.id, "state": p.state, "path": str(p.path), "adds": p.adds, "problem": p.problem} for p in found]
     data += ({"id": id, "state": state, "path": None, "adds": [], "problem": ""} for id, state in built_in.items())
     start = "" if rows else f"No plugins. They go in {session.home / 'plugins'}.\n"
     return Shown(Plain(f"{start}Built in: {names}."), data)
