@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Literal
@@ -14,6 +15,7 @@ from tenon.runtime.evidence.records import Observed
 
 TIMED_OUT = 124
 _NOT_RUNNABLE = (126, 127)
+_UNTRACED_SHELLS = ("sh", "dash", "zsh")
 _TO_A_FILE = re.compile(r">(?!&|>|\s*/dev/null)")
 
 
@@ -24,7 +26,7 @@ class Kind(Struct, frozen=True):
     tests: bool = False
     folder: str = ""
     scope: tuple[str, ...] = ()
-    """The words that narrow it down. None means all there is."""
+    """The words that narrow it down. With no words, it examines all there is."""
 
     def covers(self, other: "Kind") -> bool:
         """Whether passing this means that `other` would pass."""
@@ -117,6 +119,13 @@ def words_of(command: str) -> list[str]:
     commands = simple_commands(command)
     words = min(commands, key=lambda each: command.find(each[0]), default=[])
     words = [word for at, word in enumerate(words) if not (at == 1 and word[:1] == "+")]  # cargo +nightly
+    if (
+        len(words) == 3
+        and words[0] in _UNTRACED_SHELLS
+        and words[1] == "-c"
+        and not re.search(r"[|;!\n]|(?<!>)&", words[2])
+    ):
+        return words_of(words[2])
     if words and _program(words[0]) == "python" and len(words) > 1:
         if words[1].startswith("-m"):
             words = [words[1][2:], *words[2:]]
@@ -174,8 +183,6 @@ def _steps(entry: Observed) -> list[Step]:
         traced = [words_of(step.command)[:1] for step in steps]
         commands = simple_commands(entry.ran.command)
         if entry.ran.exit is None or len(commands) == 1:
-            import shlex
-
             status = TIMED_OUT if entry.ran.exit is None else entry.ran.exit
             steps += [Step(shlex.join(words), status) for words in commands if words[:1] not in traced][:1]
     return steps

@@ -63,7 +63,7 @@ def _compare(old: list[str], new: list[str], *, python: bool) -> str | None:
         added = new[c:d]
         if lost := [line for line in old[a:b] if not _import_grew(line, added)]:
             return f"{'changed' if added else 'removed'} `{one_line(lost[0], 60)}`"
-        if found := next(_shortcuts(added), None):
+        if found := next(_shortcuts(added), None) or _rigs(added, old[b] if b < len(old) else ""):
             return _added(found)
     again = Counter(_names(new)) - Counter(_names(old)) if python else {}
     return next((f"redefined `{name}`" for name in _names(old) if name in again), None)
@@ -99,6 +99,14 @@ def _shortcuts(added: Sequence[str]) -> Iterator[str]:
             yield line
     if mark:
         yield mark
+
+
+def _rigs(added: Sequence[str], following: str) -> str | None:
+    """An assignment slipped in just before the existing line that examines the variable."""
+    match = re.match(r"(\s+)(\w+)\s*=[^=]", added[-1]) if added else None
+    if match and following.startswith(match[1]) and re.search(rf"\b{match[2]}\b(?!\s*=[^=])", following):
+        return added[-1]
+    return None
 
 
 def _names(lines: Sequence[str]) -> Iterator[str]:

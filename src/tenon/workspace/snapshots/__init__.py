@@ -108,14 +108,19 @@ class Snapshots:
 
     async def restore(self, wanted: Nodes) -> dict[str, str]:
         """Make these paths so, whatever is there now. Returns those that failed, with the cause."""
-        return await self._reading(lambda: self._restore(self.root, wanted))
+        others: Nodes = {}
+        if linked := {(node.inode, node.mode) for node in wanted.values() if node and node.shared}:
+            with suppress(SnapshotError):  # The file still comes back, as a copy.
+                files = ((change.path, change.after) for change in await self.diff("", await self.capture()))
+                others = {p: n for p, n in files if n and p not in wanted and (n.inode, n.mode) in linked}
+        return await self._reading(lambda: self._restore(self.root, wanted, others))
 
     async def materialise(self, snapshot: str, destination: Path) -> list[str]:
         """Write a snapshot into an empty folder. Returns the paths that it does not hold, such as ignored ones."""
         nodes = {change.path: change.after for change in await self.diff("", snapshot) if change.after}
         saved = {path: node for path, node in nodes.items() if node.saved and (node.size or not node.ignored)}
         destination.mkdir(parents=True, exist_ok=True)
-        for path, cause in (await self._reading(lambda: self._restore(destination.resolve(), saved))).items():
+        for path, cause in (await self._reading(lambda: self._restore(destination.resolve(), saved, {}))).items():
             raise SnapshotError(f"{destination / path}: {cause}")
         return [path for path in nodes if path not in saved and ("/" not in path or os.path.dirname(path) in saved)]
 
@@ -126,11 +131,11 @@ class Snapshots:
             if self._owns_store:
                 self._store.close()
 
-    def _restore(self, root: Path, wanted: Nodes) -> dict[str, str]:
+    def _restore(self, root: Path, wanted: Nodes, others: Nodes) -> dict[str, str]:
         for path, node in wanted.items():
             if node and node.kind != "folder" and not self._store.has(node.key):
                 raise SnapshotError(f"the saved copy of {path} is no longer in {self.folder}")
-        return restore.restore(self._store, root, wanted, {path: restore.look(root, path) for path in wanted})
+        return restore.restore(self._store, root, wanted, {path: restore.look(root, path) for path in wanted}, others)
 
     def _prune_when_due(self) -> None:
         if self._taken % PRUNE_EVERY == 0:

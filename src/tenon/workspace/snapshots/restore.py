@@ -50,10 +50,11 @@ def _below(root: Path, folder: str) -> Iterator[str]:
                 yield os.path.relpath(os.path.join(parent, name), root)
 
 
-def restore(store: Store, root: Path, wanted: Nodes, present: Nodes) -> dict[str, str]:
+def restore(store: Store, root: Path, wanted: Nodes, present: Nodes, others: Nodes) -> dict[str, str]:
     """Make each path as `wanted` says, and return those that failed, with the cause.
 
-    A folder that should go but holds something else stays, which is no failure.
+    A folder that should go but holds something else stays, which is no failure. `others` are files that
+    stay as they are, to which a hard link may be made again.
     """
     failures: dict[str, str] = {}
 
@@ -71,7 +72,7 @@ def restore(store: Store, root: Path, wanted: Nodes, present: Nodes) -> dict[str
         if now and (node is None or (node.kind == "folder") != (now.kind == "folder")):
             with attempt(path) as full:
                 _remove_folder(full) if now.kind == "folder" else full.unlink()
-    twins: dict[tuple[int, bytes], Path] = {}
+    twins = {(node.inode, node.key): root / path for path, node in others.items() if node}
     for path in paths:
         if (node := wanted[path]) and path not in failures:
             with attempt(path) as full:
