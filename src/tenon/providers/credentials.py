@@ -1,6 +1,7 @@
 """API keys: from the environment, or from a file that only the user can read. Never from a config file."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def known_secrets(settings: ModelSettings, home: Path) -> list[str]:
     """Every key that Tenon could use, longest first, to be masked wherever one turns up."""
     values = {os.environ.get(name, "").strip() for name in (*key_variables(settings), "AWS_SECRET_ACCESS_KEY")}
     values.update(saved_keys(home).values())
+    headers = (header for config in settings.models.values() for header in config.headers.items())
+    values.update(value.rpartition(" ")[2] for name, value in headers if re.search("(?i)auth|key|token|secret", name))
     return sorted((value for value in values if len(value) >= MIN_SECRET_CHARS), key=len, reverse=True)
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tenon.core.errors import ModelError
 from tenon.core.model import Waiting
+from tenon.core.text import did_you_mean
 from tenon.providers import failures
 from tenon.providers.catalog import open_wire
 from tenon.providers.endpoint import Endpoint
@@ -40,6 +41,11 @@ async def offers(endpoint: Endpoint, seconds: float = QUERY_SECONDS) -> list[Off
 def lists(listed: list[Offer], model_id: str) -> bool:
     """A name also stands for its dated release, and in Ollama for its `latest` tag."""
     return any(o.id in (model_id, f"{model_id}:latest") or o.id.startswith(f"{model_id}-20") for o in listed)
+
+
+def nearest(listed: list[Offer], model_id: str) -> str:
+    """A sentence that suggests a listed name in place of one that is not listed, or nothing."""
+    return "" if lists(listed, model_id) else did_you_mean(model_id, [o.id.removesuffix(":latest") for o in listed])
 
 
 async def _list_models(model: WireModel, seconds: float) -> list[Offer]:

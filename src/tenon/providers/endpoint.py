@@ -18,7 +18,7 @@ _ROUTES: dict[ApiMode, tuple[str, ...]] = {
     "chat": ("/chat/completions",),
     "responses": ("/responses",),
     "anthropic": ("/messages", "/v1"),
-    "gemini": ("/v1beta",),
+    "gemini": ("/v1beta", "/v1"),
     "bedrock": (),
     "ollama": ("/chat", "/api", "/v1"),
 }
@@ -99,7 +99,7 @@ def at_url(name: str, config: ModelConfig, home: Path) -> Endpoint:
     """A server that is known only by its URL. A key that was saved for it comes before the format's usual variable."""
     mode = config.api_mode or "chat"
     preset = custom(mode)
-    variables = [config.key_env] if config.key_env else preset.key_variables
+    variables = preset.key_variables if config.key_env is None else [config.key_env]
     key = (None if config.key_env else find_key(name, (), home)) or find_key(name, variables, home)
     return Endpoint(name, "", config.id or name, preset, mode, clean_url(config.base_url or "", mode), key, config)
 

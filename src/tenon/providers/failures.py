@@ -171,7 +171,8 @@ def _next_step(endpoint: Endpoint, kind: ModelErrorKind, said: str) -> str:
             return f"The key came from {endpoint.key.source}; replace it there, or run {connect}."
         if endpoint.api_mode == "bedrock":
             return "Renew the AWS credentials (`aws sso login`), or check AWS_PROFILE."
-        return f"No key was sent; set {endpoint.key_variable}, or run {connect}."
+        variable = "" if endpoint.config.key_env == "" else f"set {endpoint.key_variable}, or "
+        return f"No key was sent; {variable}run {connect}."
     if kind != "no_access":
         return _STEPS[kind]
     if step := next((step for wording, step in _ACCESS_STEPS.items() if wording in said), None):

@@ -18,6 +18,7 @@ class ModelConfig(Struct, frozen=True):
     base_url: str | None = None
     api_mode: ApiMode | None = None
     key_env: str | None = None
+    """The variable that holds its key. An empty name keeps the usual variable from a server that has no use for it."""
     headers: dict[str, str] = {}
     dialect: Dialect | None = None
     context_window: Tokens | None = None

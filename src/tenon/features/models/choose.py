@@ -6,10 +6,13 @@ from typing import get_args
 from tenon.core.errors import UsageError
 from tenon.core.events import Choice, Question
 from tenon.core.model import Effort
-from tenon.features.models import LastPrompt, listing, saved
+from tenon.features.models import listing, saved
+from tenon.features.models.connect import connect
 from tenon.providers.settings import ModelSettings
 from tenon.runtime.commands import Output, words
 from tenon.runtime.session import Session
+
+_CONNECT = "/connect"
 
 
 async def models(session: Session, args: str) -> Output:
@@ -19,7 +22,7 @@ async def models(session: Session, args: str) -> Output:
         case ["remove", name]:
             return saved.remove(session, name)
         case ["default", name]:
-            switch(session, name)
+            saved.switch(session, name)
             return saved.make_default(session, name)
         case ["remove" | "default" as verb, *_]:
             raise UsageError(f"name one model, as in `/model {verb} NAME`")
@@ -32,31 +35,26 @@ async def model(session: Session, args: str) -> Output:
     first = next(iter(args.split()), "")
     if first in ("list", "add", "remove", "default") or not (first or session.channel.interactive):
         return await models(session, args)
-    if not (name := args.strip("\"'") or await _pick(session)):
+    name = args.strip("\"'") or await _pick(session)
+    if name == _CONNECT:
+        return await connect(session, "")
+    if not name:
         return None
-    switch(session, name)
+    saved.switch(session, name)
     if hint := await listing.nearest_offered(session, name):
         session.notify(f"Its service does not list {name}.{hint}", "warning")
     return f"Now using {listing.describe(session, name).label}. `/model default {name}` keeps it for later."
 
 
 async def _pick(session: Session) -> str:
-    if not (rows := listing.ready(session)):
-        raise UsageError("no model is ready; /connect adds one")
-    choices = [Choice(row.name, row.label) for row in rows]
+    """On a first run there is nothing to switch between, so it goes straight to connecting."""
+    settings = session.config.read(ModelSettings)
+    if not (session.model_name or settings.aliases or settings.models) or not (rows := listing.ready(session)):
+        return _CONNECT
+    choices = [*(Choice(row.name, row.label) for row in rows), Choice(_CONNECT, "Another provider or model…")]
     text = "Which model? You can also type PROVIDER/NAME."
     answer = await session.ask(Question("choice", text, choices, default=rows[0].name, other=True))
     return answer.choice or answer.text.strip()
-
-
-def switch(session: Session, name: str) -> None:
-    """A name that cannot be used changes nothing. The user's choice also turns the router off."""
-    session.host.model(name)
-    session.model_name = name
-    session.config.set("router", False)
-    if turn := session.state(LastPrompt).turn:
-        turn.model_name = None
-    session.refresh()
 
 
 async def effort(session: Session, level: str) -> str:

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from tenon.core.details import Table
 from tenon.core.errors import ModelError, UsageError
 from tenon.core.events import Choice, Progress, Question, Shown
-from tenon.core.text import decode, did_you_mean
+from tenon.core.text import decode
 from tenon.features.models import picker, saved
-from tenon.features.models.choose import switch
 from tenon.features.models.listing import known_provider
 from tenon.providers import discovery
 from tenon.providers.credentials import Key, checked, credentials_path, save_key, saved_keys
@@ -53,9 +52,10 @@ async def connect(session: Session, args: str) -> Output:
 
 
 def _endpoint(session: Session, service: str) -> Endpoint:
+    """A new URL gets no key from the environment: OPENAI_API_KEY was not meant for it."""
     config, settings = ModelConfig(**saved.given_as_flags(session)), session.config.read(ModelSettings)
     if "://" in service:
-        return replace(at_url("", replace(config, base_url=service), session.home), key=None)
+        return at_url("", replace(config, base_url=service, key_env=""), session.home)
     if (own := settings.models.get(service)) and own.base_url and service.partition("/")[0] not in PRESETS:
         return at_url(service, own, session.home)
     if settings.base_url:
@@ -92,8 +92,8 @@ async def _connect(session: Session, endpoint: Endpoint, options: Namespace) -> 
         if not endpoint.provider:
             session.config.save(["models", name, "base_url"], endpoint.base_url)
             said.append(_keep_key(session, endpoint, name))
-        for key in ("api_mode", "dialect", "context_window"):
-            if value := getattr(endpoint.config, key):
+        for key in ("api_mode", "key_env", "dialect", "context_window"):
+            if (value := getattr(endpoint.config, key)) is not None:
                 session.config.save(["models", name, key], value)
         said.append(_use(session, name))
     return " ".join(filter(None, said)) or f"Connected to {endpoint.label}."
@@ -114,6 +114,7 @@ async def _check(session: Session, endpoint: Endpoint) -> tuple[Endpoint, list[O
             tries += 1
             if not (error.kind == "bad_key" and replaceable and session.channel.interactive and tries < MAX_KEY_TRIES):
                 cause = str(error).partition(f" The key came from {_GIVEN}")[0].replace(", then /retry", "")
+                cause = cause.replace("run `tenon connect`", "pipe one to --key-stdin")
                 raise ModelError(error.kind, f"{cause} Nothing was saved; --no-check saves without asking.") from None
             session.notify(f"{endpoint.label} refused that key." if endpoint.key else f"{endpoint.label} needs a key.")
         endpoint = await _ask_key(session, endpoint)
@@ -132,7 +133,7 @@ async def _choose(session: Session, endpoint: Endpoint, offers: list[Offer]) -> 
         listed = ", ".join(offer.id for offer in offers[: picker.MAX_MODELS_OFFERED]) or "none"
         raise UsageError(f"add --model NAME to choose a model. {endpoint.label} lists: {listed}")
     if offers and not discovery.lists(offers, model):
-        hint = did_you_mean(model, [offer.id for offer in offers])
+        hint = discovery.nearest(offers, model)
         pull = " `tenon doctor --fix` pulls it." if endpoint.api_mode == "ollama" else ""
         session.notify(f"{endpoint.label} does not list {model}.{hint}{pull}", "warning")
     return model
@@ -140,7 +141,7 @@ async def _choose(session: Session, endpoint: Endpoint, offers: list[Offer]) -> 
 
 def _use(session: Session, name: str) -> str:
     session.host.reconnect()
-    switch(session, name)
+    saved.switch(session, name)
     return saved.make_default(session, name)
 
 

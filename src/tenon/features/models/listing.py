@@ -123,5 +123,5 @@ async def nearest_offered(session: Session, name: str) -> str:
         offers = await discovery.offers(endpoint, HINT_SECONDS)
     except ModelError:
         return ""
-    hint = "" if discovery.lists(offers, endpoint.id) else did_you_mean(endpoint.id, [offer.id for offer in offers])
+    hint = discovery.nearest(offers, endpoint.id)
     return hint.replace("mean ", f"mean {endpoint.provider}/") if endpoint.provider else hint

@@ -8,7 +8,7 @@ import msgspec
 
 from tenon.core.errors import UsageError
 from tenon.core.text import did_you_mean
-from tenon.features.models import listing
+from tenon.features.models import LastPrompt, listing
 from tenon.providers import catalog
 from tenon.providers.credentials import save_key, saved_keys
 from tenon.providers.endpoint import expand, resolve
@@ -89,6 +89,16 @@ def remove(session: Session, name: str) -> str:
         return f"Removed {name}."
     config.save(["model"], target)
     return f"Removed {name}. " + (f"The default is now {target}." if target else "There is now no default model.")
+
+
+def switch(session: Session, name: str) -> None:
+    """A name that cannot be used changes nothing. The user's choice also turns the router off."""
+    session.host.model(name)
+    session.model_name = name
+    session.config.set("router", False)
+    if turn := session.state(LastPrompt).turn:
+        turn.model_name = None
+    session.refresh()
 
 
 def make_default(session: Session, name: str) -> str:

@@ -11,7 +11,7 @@ from tenon.core.messages import Assistant, Reasoning, Text, ToolCall
 from tenon.core.model import Delta, Usage
 from tenon.core.text import well_formed
 
-_LENGTH = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+_LENGTH = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "continuation")
 _REFUSAL = (
     "refusal",
     "content_filter",
@@ -22,6 +22,8 @@ _REFUSAL = (
     "blocklist",
     "prohibited_content",
     "spii",
+    "model_armor",
+    "language",
 )
 _CUT_OFF = "The arguments were cut off, so this call did not run. Make a smaller call: write a long file in parts."
 
