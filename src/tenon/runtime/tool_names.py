@@ -1,5 +1,6 @@
 """Claude Code's tool names and inputs, and ours, for the hooks and agent files that were written for it."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,10 +53,10 @@ def to_claude(tool: str, args: Args, resolve: Callable[[str], Path]) -> ClaudeCa
     """A call whose arguments are valid, as Claude Code would have made it. `resolve` makes a path absolute."""
     if not (twin := _TWINS.get(tool)):
         return ClaudeCall(tool, args, (tool,))
-    names, given = twin.names, {key: value for key, value in args.items() if value is not None}
+    names, given = twin.names, _renamed(args, {})
     if given.get("path"):
         given["path"] = str(resolve(given["path"]))
-    if tool == "bash" and "timeout" in given:
+    if tool == "bash" and math.isfinite(given.get("timeout", math.inf) * 1000):
         given["timeout"] = round(given["timeout"] * 1000)
     elif tool == "edit":
         given |= _as_one([_renamed(edit, _EDIT_KEYS) for edit in given.pop("edits")])
@@ -80,7 +81,7 @@ def from_claude(call: ClaudeCall, changed: Args) -> Args:
     try:
         if tool == "bash":
             args.pop("description", None)
-            if args.get("timeout") is not None:
+            if "timeout" in args:
                 args["timeout"] /= 1000
         elif tool == "edit":
             return {"path": args["path"], "edits": [_renamed(e, _inverse(_EDIT_KEYS)) for e in _edits(call, args)]}
@@ -112,7 +113,8 @@ def _edits(call: ClaudeCall, args: Args) -> list[Args]:
 
 
 def _renamed(args: Args, names: dict[str, str]) -> Args:
-    return {names.get(key, key): value for key, value in args.items()}
+    """Without the arguments that are null."""
+    return {names.get(key, key): value for key, value in args.items() if value is not None}
 
 
 def _inverse(names: dict[str, str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,6 +19,8 @@ from tenon.runtime.session import Session
 NAMES = ("agents.md", "claude.md", "claude.local.md", ".cursorrules", ".aizen_rules")
 OVERRIDE = "agents.override.md"
 OTHER_AGENTS = (".agents/AGENTS.md", ".codex/AGENTS.md")
+FOREIGN = frozenset({"node_modules", "site-packages", ".git"})
+"""What lies under these was written by others, and gives no rules."""
 MAX_IMPORT_DEPTH = 5
 MAX_FILES = 500
 MAX_CHARACTERS = 2_000_000
@@ -78,8 +81,10 @@ class Loader:
         path, files = Path(os.path.realpath(path)), list[RuleFile]()
         if not path.is_relative_to(self._top):
             return files
-        for folder in reversed((path, *path.parents)):
-            files += self._folder(folder) if folder.is_relative_to(self._top) else ()
+        folder = self._top
+        for name in takewhile(lambda part: part not in FOREIGN, path.relative_to(self._top).parts):
+            folder /= name
+            files += self._folder(folder)
         for waiting in [each for each in self._waiting if _matches(each.patterns, each.base, path)]:
             self._waiting.remove(waiting)
             files += self._take(waiting.document, waiting.own, "", 0)
@@ -122,7 +127,7 @@ class Loader:
 
     def _file(self, path: Path, own: bool, imported_by: str = "", depth: int = 0) -> Iterator[RuleFile]:
         try:
-            if depth or os.path.realpath(path) != str(path):
+            if depth or os.path.realpath(path) != str(path) or any(self._session.gate.book.of("deny", "read")):
                 self._check(path, own)
             document = read_plain(path, self._session.settings.encoding)
         except UsageError as error:

@@ -1,0 +1,16 @@
+"""The knowledge base: skills from git repositories, each pinned to a commit."""
+
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Extension
+
+USAGE = "[add URL [--ref REF] [--name NAME] [--path FOLDER] | sync [NAME...] | status [--offline] | remove NAME]"
+
+
+def setup(api: Extension) -> None:
+    api.command(
+        "kb",
+        "Get skills from git repositories, and see how fresh they are",
+        lazy(f"{__name__}.commands:kb"),
+        usage=USAGE,
+        complete=lambda _session: ("add", "sync", "status", "remove"),
+    )

@@ -1,0 +1,40 @@
+"""Skills: folders with a SKILL.md. The model sees each one's name and description, and asks for the rest."""
+
+from msgspec import Struct
+
+from tenon.core.tools import Outcome
+from tenon.features.skills.library import Library
+from tenon.runtime.actions import Action
+from tenon.runtime.commands import Output, lazy
+from tenon.runtime.extension import Extension, no_effects
+from tenon.runtime.session import Session
+
+
+class SkillArgs(Struct, frozen=True):
+    name: str
+    args: str = ""
+
+
+def setup(api: Extension) -> None:
+    library = Library()
+
+    async def skill(args: SkillArgs, action: Action) -> Outcome:
+        """Load a skill's instructions."""
+        from tenon.features.skills.use import load_for_model
+
+        return await load_for_model(action.session, library, args.name, args.args)
+
+    async def skills(session: Session, args: str) -> Output:
+        output: Output = await lazy(f"{__name__}.commands:skills")(session, library, args)
+        return output
+
+    api.tool(skill, effects=no_effects)
+    api.on_start(library.load)
+    api.context(library.catalogue)
+    api.command(
+        "skills",
+        "List, show, validate or reload skills",
+        skills,
+        usage="[list | NAME | validate [PATH...] | refresh]",
+        complete=lambda _session: ("list", "validate", "refresh", *library.skills),
+    )

@@ -1,0 +1,148 @@
+"""`/skills` and `tenon skills`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tenon.core.details import Markdown, Plain, Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.text import did_you_mean, one_line, plural
+from tenon.features.skills.library import (
+    MAX_DESCRIPTION,
+    MAX_NAME,
+    Library,
+    Skill,
+    read_skill,
+    skill_files,
+    skill_shelves,
+)
+from tenon.runtime.commands import Output, words
+from tenon.runtime.documents import Document, read_document, shelves, shown
+from tenon.runtime.session import Session
+from tenon.runtime.transcript import fenced
+
+MAX_COMPATIBILITY = 500
+_HONOURED = (
+    "name description when_to_use allowed-tools user-invocable disable-model-invocation argument-hint arguments model"
+    " license compatibility metadata version"
+)
+
+
+async def skills(session: Session, library: Library, args: str) -> Output:
+    match words(args):
+        case [] | ["list"]:
+            return _listing(session, library)
+        case ["refresh"]:
+            return await _refresh(session, library)
+        case ["validate", *paths]:
+            return _validate(session, paths)
+        case [name] | ["show", name]:
+            skill = library.find(name)
+            body = read_document(skill.path, session.settings.encoding).body.strip()
+            head = fenced(f"{skill.name}: {skill.description}\n{shown(skill.path, session.root)}")
+            return Shown(Markdown(f"{head}\n\n{body}"), _record(library, skill) | {"body": body})
+    raise UsageError("usage: skills [list | NAME | validate [PATH...] | refresh]")
+
+
+def _record(library: Library, skill: Skill) -> dict[str, Any]:
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        "path": str(skill.path),
+        "scope": skill.scope,
+        "command": library.commands.get(skill.name),
+        "model_invocable": skill.for_model,
+    }
+
+
+def _listing(session: Session, library: Library) -> Shown:
+    if not session.config.trusted and any(
+        s.scope == "project" for s in shelves(session.config, "skills", trusted=True)
+    ):
+        session.notify("this project's own skills are not loaded; `tenon trust` allows them", "warning")
+    found = sorted(library.skills.values(), key=lambda skill: skill.name)
+    if not found:
+        return Shown(
+            Plain(f"There are no skills. Put one in {session.home}/skills/NAME/SKILL.md, or see `tenon kb`."), []
+        )
+    rows = []
+    for skill in found:
+        command = library.commands.get(skill.name)
+        users = ", ".join(filter(None, [command and f"/{command}", "model" if skill.for_model else ""])) or "nobody"
+        rows.append([skill.name, skill.scope, users, one_line(skill.description, 70)])
+    rows += [
+        [s.name, s.scope, "nobody", f"replaced by the one above: {shown(s.path, session.root)}"] for s in library.hidden
+    ]
+    table = Table(["skill", "from", "started by", "description"], rows, plural(len(found), "skill"))
+    return Shown(table, [_record(library, skill) for skill in found])
+
+
+async def _refresh(session: Session, library: Library) -> str:
+    before = library.skills
+    await library.load(session)
+    if session.history.prefix and library.skills != before:
+        session.tell(f"The skills have changed. {await library.catalogue(session) or 'There are none now.'}")
+    added, removed = library.skills.keys() - before.keys(), before.keys() - library.skills.keys()
+    news = (f"; {word} {', '.join(sorted(names))}" for word, names in (("new:", added), ("gone:", removed)) if names)
+    return f"{plural(len(library.skills), 'skill')}{''.join(news)}."
+
+
+def _validate(session: Session, given: list[str]) -> Shown:
+    """Reading runs nothing, so an untrusted project's skills are checked too."""
+    errors: list[str] = []
+    notes: list[str] = []
+    places = [session.workspace.resolve(path) for path in given]
+    paths: list[Path] = []
+    for place in places or [shelf.path for shelf in skill_shelves(session.config, trusted=True)]:
+        found = [place] if place.is_file() else list(skill_files(place, errors.append))
+        if given and not found:
+            raise UsageError(f"{place} holds no SKILL.md")
+        paths += found
+    for path in paths:
+        try:
+            read_skill(path, "", session.settings.encoding)
+            document = read_document(path, session.settings.encoding)
+            notes += _unknown_keys(document)
+            errors.extend(_faults(session, document))
+        except UsageError as error:
+            errors.append(str(error))
+    if errors and session.turn:
+        session.turn.mark("error")
+    verdict = f"{plural(len(paths), 'skill')} checked, {plural(len(errors), 'error')}."
+    return Shown(
+        Plain("\n".join([*errors, *notes, verdict])), {"checked": len(paths), "errors": errors, "notes": notes}
+    )
+
+
+def _faults(session: Session, document: Document) -> Iterator[str]:
+    """Where a skill departs from the Agent Skills specification. Tenon loads it all the same; others may not."""
+    name, folder, place = document.text("name"), document.path.parent.name, document.place
+    yield from filter(None, [document.warning])
+    if not name:
+        yield f"{place('name')}: there is no name; add `name: {folder}` to the header"
+    elif len(name) > MAX_NAME or name != name.lower() or not re.fullmatch(r"[^\W_]+(-[^\W_]+)*", name):
+        yield f"{place('name')}: a name is at most {MAX_NAME} lowercase letters and digits, with single hyphens between"
+    elif name != folder:
+        yield f"{place('name')}: the name is {name} and the folder is {folder}; make them the same"
+    if not document.text("description"):
+        yield f"{place('description')}: there is no description; say what the skill does and when to use it"
+    for key, limit in (("description", MAX_DESCRIPTION), ("compatibility", MAX_COMPATIBILITY)):
+        if (size := len(document.text(key))) > limit:
+            yield f"{place(key)}: {key} has {size:,} characters; the limit is {limit:,}"
+    if not document.body.strip():
+        yield f"{document.path}:{document.body_line}: there are no instructions below the header"
+    for rule in document.words("allowed-tools") or ():
+        try:
+            session.gate.book.parse("allow", rule, "")
+        except UsageError as error:
+            yield f"{place('allowed-tools')}: {error}"
+
+
+def _unknown_keys(document: Document) -> Iterator[str]:
+    known = _HONOURED.split()
+    used = [document.field(key) for key in known]
+    for field in document.fields.values():
+        if field not in used:
+            yield f"{document.path}:{field.line}: Tenon ignores {field.name}.{did_you_mean(field.name, known)}"
