@@ -78,7 +78,7 @@ async def test_hooks_see_claude_codes_names_and_inputs(project):
     ("options", "runs"),
     [
         ({"matcher": "*"}, True),
-        ({"matcher": "Read, Bash"}, True),
+        ({"matcher": "Read, BASH"}, True),
         ({"matcher": "Bas"}, False),
         ({"matcher": "as.*"}, True),
         ({"if": "Bash(touch *)"}, True),

@@ -81,7 +81,8 @@ class Hook(Struct, frozen=True):
         if self.matcher in ("", "*"):
             return True
         if re.fullmatch(r"[\w\s|,-]+", self.matcher):
-            return not {name.strip() for name in re.split("[|,]", self.matcher)}.isdisjoint(names)
+            wanted = {name.strip() for name in re.split("[|,]", self.matcher.lower())}
+            return any(name.lower() in wanted for name in names)
         return any(re.search(self.matcher, name) for name in names)
 
 
