@@ -56,6 +56,10 @@ class Usage(Struct, frozen=True):
         )
 
 
+NO_REQUEST = Usage(cost_usd=0.0)
+"""The usage of a reply that a wrapper wrote itself, without asking the model."""
+
+
 class Delta(Struct, frozen=True):
     """A piece of the reply, for the screen. The final `Assistant` holds the whole."""
 
@@ -74,6 +78,9 @@ class Waiting(Struct, frozen=True):
 
 class Restart(Struct, frozen=True):
     """The deltas so far are void, because the request is sent again."""
+
+    retry: bool = True
+    """False if the stream goes on with other work, which would be lost if it were closed and begun anew."""
 
 
 class Remark(Struct, frozen=True):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tenon.core.errors import ModelError
 from tenon.core.events import Progress, Replied, TextDelta
 from tenon.core.messages import Assistant, Text, User
-from tenon.core.model import Delta, Model, Remark, Request, Restart, Usage, Waiting
+from tenon.core.model import NO_REQUEST, Delta, Model, Remark, Request, Restart, Usage, Waiting
 from tenon.core.records import Spend
 from tenon.runtime.history import prefix_tokens, text_tokens, tokens_of
 
@@ -65,10 +65,10 @@ class Exchange:
                         case Usage():
                             self.prompt_tokens, charged = part.prompt, True
                             self._charge(part)
-                        case Restart():
+                        case Restart(retry):
                             charged = self._charge_unreported(size) or charged
                             self._discard()
-                            if charged and budget is not None and session.host.meter.usage.cost_usd:
+                            if retry and charged and budget is not None and session.host.meter.usage.cost_usd:
                                 return None
                             charged = False
                         case Assistant():
@@ -105,6 +105,8 @@ class Exchange:
     def _charge(self, usage: Usage, *, estimated: bool = False) -> None:
         session, began = self._session, self._began
         self._unbilled, self._began = 0, time.monotonic()
+        if usage == NO_REQUEST:
+            return
         if usage.cost_usd is None:
             usage = replace(usage, cost_usd=session.listing(self._model).cost(usage))
         session.host.meter.add(usage)
