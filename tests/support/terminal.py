@@ -1,6 +1,7 @@
 """The real program in a real pseudo-terminal, read through a terminal emulator."""
 
 import os
+import signal
 import sys
 import termios
 import time
@@ -48,6 +49,7 @@ class Terminal:
             sys.executable, ["-m", "tenon", *args], cwd=str(root), env=env, dimensions=(rows, columns)
         )
         self.child.delaybeforesend = None
+        self.child.ptyproc.delayafterclose = 0
 
     @property
     def rows(self):
@@ -71,7 +73,7 @@ class Terminal:
         except pexpect.EOF:
             return False
 
-    def until(self, condition, seconds=40):
+    def until(self, condition, seconds=12):
         deadline = time.monotonic() + seconds
         while self.read() and not condition() and time.monotonic() < deadline:
             pass
@@ -108,4 +110,6 @@ class Terminal:
         return self.child.exitstatus
 
     def close(self):
-        self.child.close(force=True)
+        self.child.kill(signal.SIGKILL)
+        self.child.wait()
+        self.child.close()

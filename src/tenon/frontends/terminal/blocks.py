@@ -54,7 +54,7 @@ def table(pen: Pen, detail: Table) -> list[Row]:
         for cells in body:
             cells[0].stylize("literal")
     title = pen.wrap((detail.title, "strong")) if detail.title else []
-    return title + grid(pen, head, body)
+    return title + (grid(pen, head, body) if count else [])
 
 
 def diff(pen: Pen, detail: Diff, *, named: bool = True) -> list[Row]:

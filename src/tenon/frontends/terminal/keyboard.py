@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from prompt_toolkit.application import get_app
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
@@ -80,4 +81,5 @@ class Keyboard(Vt100Input):
     def _note_background(self, reply: re.Match[str]) -> str:
         red, green, blue = (int(part, 16) for part in reply.groups())
         self.light_background = 0.3 * red + 0.6 * green + 0.1 * blue > 128
+        get_app().invalidate()
         return ""
