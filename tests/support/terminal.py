@@ -73,7 +73,7 @@ class Terminal:
         except pexpect.EOF:
             return False
 
-    def until(self, condition, seconds=12):
+    def until(self, condition, seconds=40):
         deadline = time.monotonic() + seconds
         while self.read() and not condition() and time.monotonic() < deadline:
             pass

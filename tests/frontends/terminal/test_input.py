@@ -177,9 +177,14 @@ def test_keys_typed_at_once_are_kept_and_cannot_grant_trust(start, model, projec
     terminal.wait("plan mode", "> 2", "Done.")
 
 
-def test_the_first_run_offers_a_model_and_goes_on_to_the_prompt(start, model, monkeypatch):
+def test_the_first_run_offers_models_and_hides_a_key_as_it_is_typed(start, model, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", model.url.removesuffix("/v1"))
     terminal = start(model=False, until=ARMED)
-    assert "OPENAI_API_KEY" in terminal.text and "local" in terminal.text
+    assert "OPENAI_API_KEY" in terminal.text and "on this machine" in terminal.text
+    terminal.type("anthro")
+    terminal.wait("Anthropic key")
+    terminal.press("sk-typed")
+    terminal.wait("> ********")
     terminal.press(ESC)
     terminal.wait(READY)
+    assert b"sk-typed" not in terminal.raw

@@ -17,7 +17,22 @@ from tenon.frontends.terminal.status import status_line
 
 BITS = [
     *("# ", "- ", "1. ", "> ", "```py\n", "```\n", "| a | b |\n", "|-|-|\n", "---", "\n", "\n", "\n\n", "\t", "  "),
-    *("**", "*", "`", "~~", "[/", "[x](y)", "![i](u)", "&#27;[2J", "\x1b[31m", "\r", "\ud800", "日本語", "🎉", "word " * 9),
+    *(
+        "**",
+        "*",
+        "`",
+        "~~",
+        "[/",
+        "[x](y)",
+        "![i](u)",
+        "&#27;[2J",
+        "\x1b[31m",
+        "\r",
+        "\ud800",
+        "日本語",
+        "🎉",
+        "word " * 9,
+    ),
 ]
 
 
@@ -64,6 +79,11 @@ def test_a_diff_numbers_its_lines_even_where_they_look_like_headers():
     text = "--- a/x.sql\n+++ b/x.sql\n@@ -9,2 +9,2 @@\n keep\n--- old\n+++ new\n@@ -40 +40 @@\n-a\n+b\n"
     lines = [line.rstrip() for line in plain(blocks.diff(pen(), Diff(text)))]
     assert lines == ["  x.sql", "   9   keep", "  10 - -- old", "  10 + ++ new", "   ⋮", "  40 - a", "  40 + b"]
+
+
+def test_a_diff_names_a_file_that_has_no_lines():
+    text = "# New\ndiff --git a/empty b/empty\nnew file mode 100644\nindex 0000000..e69de29\n# Staged\n"
+    assert plain(blocks.diff(pen(), Diff(text))) == ["  New", "", "  empty", "  new file mode 100644", "", "  Staged"]
 
 
 def test_an_empty_or_ragged_table_is_drawn():

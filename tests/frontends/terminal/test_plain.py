@@ -29,6 +29,11 @@ def test_a_pipe_ends_with_the_status_of_its_last_failure(project):
     assert done.stdout.splitlines()[1:] == ["Done."]
 
 
+def test_piped_utf16_is_refused_by_name(project, model):
+    done = piped(project, "hello\n".encode("utf-16-le").decode())
+    assert done.returncode == 2 and "UTF-16" in done.stderr and not model.requests
+
+
 def test_a_person_gets_plain_lines_with_no_escape_codes(start, model, project):
     model.will(write("a", "x"), bash("sleep 60"))
     terminal = start("--no-tui", "--allow-process", until="\n>")

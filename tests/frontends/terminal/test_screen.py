@@ -51,8 +51,9 @@ def test_a_turn_shows_live_output_the_plan_a_diff_and_what_was_folded(start, mod
         Reply(["Mended."], reasoning="A private thought."),
     )
     project.config('thinking = "fold"')
+    project.write("AGENTS.md", "Be brief.")
     terminal = start("--yolo", "go", until="  1020")
-    terminal.wait("1 of 2 done", "● Mend", "working ·")
+    terminal.wait("rules: AGENTS.md", "1 of 2 done", "● Mend", "working ·")
     project.write("go")
     terminal.wait("Mended.", READY)
     assert "  2 - two\n  2 + three" in terminal.text
@@ -118,13 +119,13 @@ def test_a_signal_during_a_turn_restores_the_terminal(start, model, held, number
     assert "tenon resume" in terminal.text
 
 
-def test_closing_the_window_ends_the_turn_and_the_program(start, model, held, project):
+def test_closing_the_window_ends_the_turn_and_the_program(start, model, held):
     model.will(held.reply("Thinking it over"))
     terminal = start("go", until="Thinking it over")
     terminal.child.ptyproc.fileobj.close()
     wait_until(lambda: not terminal.child.isalive())
     assert terminal.child.exitstatus in (0, 128 + signal.SIGHUP)
-    assert "Thinking it over" in project.tenon("run", "--continue", "/sessions show").stdout
+    start("--continue").wait("Thinking it over", "Interrupted.")
 
 
 def test_an_error_at_the_start_restores_the_terminal(start, project):

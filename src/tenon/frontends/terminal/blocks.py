@@ -24,7 +24,8 @@ def grid(pen: Pen, head: Sequence[Text], body: Sequence[Sequence[Text]], right: 
     from rich.table import Table as RichTable
 
     widths = [max(cell.cell_len for cell in column) for column in zip(head, *body, strict=True)]
-    if len(head) > 2 and sum(min(width, NARROWEST_COLUMN) + 3 for width in widths) > pen.width:
+    least = [min(width, NARROWEST_COLUMN * (2 if len(head) == 2 else 1)) + 3 for width in widths]
+    if len(head) > 1 and sum(least) > pen.width:
         rows: list[Row] = []
         for cells in body:
             fields = [
@@ -66,7 +67,7 @@ def diff(pen: Pen, detail: Diff, *, named: bool = True) -> list[Row]:
     band = min(max(map(len, lines)), pen.width - len(MARGIN) - digits - 3)
     rows = pen.wrap((detail.path, "strong")) if named and detail.path else []
     old = new = old_left = new_left = 0
-    name, follows_hunk = "", False
+    name, titled, follows_hunk = "", False, False
     for line in lines:
         sign = line[:1] or " "
         if (old_left > 0 or new_left > 0) and sign in "+- ":
@@ -82,21 +83,26 @@ def diff(pen: Pen, detail: Diff, *, named: bool = True) -> list[Row]:
             if follows_hunk:
                 rows.append(pen.line(MARGIN, (f"{'⋮':>{digits}}", "faint")))
             elif name and not detail.path:
-                rows += pen.wrap((name, "strong"))
+                rows += _heading(pen, rows, name)
             old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
-            name, follows_hunk = "", True
-        elif line.startswith(("--- ", "+++ ", "diff --git ")):
-            if line[4:] != "/dev/null":
-                name = line.rpartition(" b/")[2] if line[0] == "d" else re.sub("^[ab]/", "", line[4:])
-            if follows_hunk:
-                rows.append([])
+            name, titled, follows_hunk = "", False, True
+        elif line.startswith("diff --git "):
+            if not detail.path:
+                rows += _heading(pen, rows, line.rpartition(" b/")[2] or line.removeprefix("diff --git "))
+            titled, follows_hunk = True, False
+        elif line.startswith(("--- ", "+++ ")):
+            if not titled and line[4:] != "/dev/null":
+                name = re.sub("^[ab]/", "", line[4:])
             follows_hunk = False
+        elif line.startswith("# "):
+            rows += _heading(pen, rows, line[2:], "chosen")
         elif line and not line.startswith("index "):
-            if name and not detail.path and not line.startswith(("new file", "deleted file")):
-                rows += pen.wrap(words((name, "strong"), (f"  {line}", "dim")))
-            elif not name:
-                rows += pen.wrap((line, {"+": "good", "-": "bad"}.get(sign, "dim")))
+            rows += pen.wrap((line, {"+": "good", "-": "bad"}.get(sign, "dim")))
     return rows
+
+
+def _heading(pen: Pen, above: list[Row], text: str, style: str = "strong") -> list[Row]:
+    return [*([[]] if above else []), *pen.wrap((text, style))]
 
 
 def output_lines(text: str) -> list[str]:

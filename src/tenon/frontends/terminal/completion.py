@@ -97,7 +97,7 @@ class Completer:
             if not self._listing and time.monotonic() > self._listed + FRESH_SECONDS:
                 self._listing = asyncio.create_task(self._list(session.root))
             names = self._files.search(query)
-        sure = bool(names) and query not in names and query.lower() in names[0].lower()
+        sure = query and names and query not in names and query.lower() in names[0].lower()
         options = [Option(name, _quoted(name)) for name in names if name != query or not name.endswith("/")]
         return Offer(Menu(options, 0 if sure else None), len(word))
 

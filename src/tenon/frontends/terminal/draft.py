@@ -9,7 +9,7 @@ from prompt_toolkit.document import Document
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import Text, UserPart
-from tenon.core.text import one_line, plural, printable
+from tenon.core.text import one_line, plural, printable, well_formed
 from tenon.frontends.terminal.completion import MAX_OPTIONS, Completer, Offer
 from tenon.frontends.terminal.driver import Message
 from tenon.frontends.terminal.menu import Menu, Option
@@ -108,7 +108,8 @@ class Draft:
 
     def take(self) -> Message:
         """Empty the editor. A paste that could pass for a mention or a command is sent beside the typed words."""
-        typed, whole = self.buffer.text.strip(), self.unfolded(self.buffer.text)
+        text = well_formed(self.buffer.text)
+        typed, whole = text.strip(), self.unfolded(text)
         if self.buffer.history.get_strings()[-1:] != [whole]:
             with suppress(TenonError):  # a database that cannot be written is the turn's to report
                 self.buffer.history.append_string(whole)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
+from itertools import islice
 from typing import Protocol
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from msgspec import Struct
 from tenon.app import open_session
 from tenon.core.events import Answer, Answered, Event, Notice, Opened, Prompted, Question, Result
 from tenon.core.messages import UserPart
+from tenon.core.records import TurnStart
+from tenon.frontends.terminal import wording
 from tenon.runtime.commands import split_command
 from tenon.runtime.flags import Invocation
 from tenon.runtime.replay import replay
@@ -84,8 +87,8 @@ class Driver:
 
     @property
     def farewell(self) -> str:
-        stored = self.session and self.session.log.stored
-        return f"To go on with this conversation: tenon resume {self._conversation}" if stored else ""
+        session = self.session
+        return f"To go on with this conversation: tenon resume {session.id}" if session and session.log.stored else ""
 
     def send(self, message: Message, *, later: bool = False) -> None:
         """During a turn, words steer it unless they are for `later`, and a command waits unless it need not."""
@@ -135,8 +138,9 @@ class Driver:
             options = await ask_trust(options, self._ask_trust)
         self.session = session = open_session(options, interactive=True)
         session.subscribe(lambda event: self._relay(session, event))
-        self._enter(session)
+        self._view.introduce(session)
         await session.start()
+        self._enter(session)
         session.refresh()
         unchosen = self._invocation.subcommand == "resume" and options.resume is None and not options.latest
         if unchosen and self._attended:
@@ -150,11 +154,17 @@ class Driver:
         return await self._trust
 
     def _enter(self, session: Session) -> None:
+        """Finish the header, and show what the conversation holds."""
         self._conversation = session.id
-        self._view.introduce(session)
+        if self._invocation.banner and (notes := wording.notes(session)):
+            self._view.show(Notice("\n".join(notes)))
+        if not session.log.stored:
+            return
+        if next(islice(session.log.read(TurnStart, backwards=True), REPLAYED_TURNS, None), None):
+            self._view.show(Notice(f"These are the last {REPLAYED_TURNS} turns; /export writes them all."))
         self.replaying = True
         try:
-            for event in replay(session.log, turns=REPLAYED_TURNS) if session.log.stored else ():
+            for event in replay(session.log, turns=REPLAYED_TURNS):
                 self._view.show(event)
         finally:
             self.replaying = False
@@ -163,6 +173,7 @@ class Driver:
         match event:
             case Opened(conversation):
                 if conversation != self._conversation:  # after a rewind, the command says where it went
+                    self._view.introduce(session)
                     self._enter(session)
             case Prompted(text, attachments, steer, agent=None):
                 if steer:  # any other prompt was shown as soon as its turn came

@@ -17,7 +17,7 @@ from tenon.frontends.terminal.tty import READ_BYTES
 ESC = Keys.F24
 """Esc on its own. Under its real name it would have to wait, because it also starts every Alt key."""
 ENTER_SECONDS = 0.012
-"""An Enter that more text follows within this time was pasted."""
+"""An Enter with text this close on both sides of it was pasted."""
 PASTE_SECONDS = 0.15
 """A paste without markers has ended after this much silence."""
 _START, _END = "\x1b[200~", "\x1b[201~"
@@ -35,7 +35,7 @@ class Keyboard(Vt100Input):
         self._held: list[str] = []
         self._pasting = False
         self._in_markers = False
-        self._due = 0.0
+        self._due = self._heard = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._ready: Callable[[], None] = lambda: None
 
@@ -52,11 +52,14 @@ class Keyboard(Vt100Input):
     def read_keys(self) -> list[KeyPress]:
         early, self._early = self._early, ""
         if data := _BACKGROUND.sub(self._note_background, early + self.stdin_reader.read(READ_BYTES)):
-            if not self._held and (self._in_markers or not ("\r" in data or "\n" in data)):
+            now = time.monotonic()
+            typed = not ("\r" in data or "\n" in data) or (len(data) == 1 and now > self._heard + ENTER_SECONDS)
+            self._heard = now
+            if not self._held and (self._in_markers or typed):
                 return self._parse(data)
             self._pasting = self._pasting or bool(_SECOND_LINE.search("".join(self._held[-1:])[-1:] + data))
             self._held.append(data)
-            self._due = time.monotonic() + (PASTE_SECONDS if self._pasting else ENTER_SECONDS)
+            self._due = now + (PASTE_SECONDS if self._pasting else ENTER_SECONDS)
         if not self._held:
             return []
         if self._timer:

@@ -45,5 +45,9 @@ class Menu:
             else:
                 rows.append(pen.line((mark + option.label.ljust(column), style), (f"  {option.note}", "dim")))
         if count < total and room > 1:
-            rows.append(pen.line(MARGIN, (f"{(self.index or 0) + 1} of {total}", "dim")))
+            rows.append(
+                pen.line(
+                    MARGIN, (f"{total - count} more" if self.index is None else f"{self.index + 1} of {total}", "dim")
+                )
+            )
         return rows

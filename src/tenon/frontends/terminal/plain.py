@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import sys
 import termios
 import threading
 import time
@@ -11,6 +10,7 @@ from contextlib import ExitStack, suppress
 
 from tenon import __version__
 from tenon.core.details import Diff, Todos, as_text
+from tenon.core.errors import UsageError
 from tenon.core.events import (
     Answer,
     Answered,
@@ -22,11 +22,10 @@ from tenon.core.events import (
     Replied,
     Result,
     Shown,
-    Status,
     ToolFinished,
 )
 from tenon.core.receipt import describe
-from tenon.core.text import decode, printable
+from tenon.core.text import printable
 from tenon.frontends.terminal import wording
 from tenon.frontends.terminal.driver import Driver, Message
 from tenon.frontends.terminal.tty import ENDING_SIGNALS, clipboard_sequence, clipboard_text, without
@@ -36,6 +35,8 @@ from tenon.runtime.session import Session
 
 NOTICE_SECONDS = 0.5
 """A line that a person ends sooner than this after an approval appears was not meant for it."""
+Incoming = asyncio.Queue[str | None]
+"""Lines of input, and None at its end."""
 
 
 def run_plain(invocation: Invocation) -> int:
@@ -52,7 +53,6 @@ class Lines:
         self._asked_at = 0.0
         self._wanted = asyncio.Event()
         self._modes = ExitStack()
-        self._announced: set[str] = set()
         self._said: set[str] = set()
         self._progress = ""
         self._exit_code = 0
@@ -62,13 +62,14 @@ class Lines:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, *ENDING_SIGNALS):
             loop.add_signal_handler(number, self._signalled, number)
-        lines: asyncio.Queue[str | None] = asyncio.Queue()
+        lines: Incoming = asyncio.Queue()
         threading.Thread(target=_read_lines, args=(loop, lines), daemon=True).start()
         reading = asyncio.create_task(self._read(lines))
         reading.add_done_callback(lambda _: driver.leave())
         with self._modes:
             await driver.run()
-        reading.cancel()
+        if not reading.cancel():
+            reading.result()
         if self._attended:
             self._write(driver.farewell)
         return self._exit_code or (0 if self._attended else driver.last_failure)
@@ -80,8 +81,10 @@ class Lines:
             self._exit_code = 128 + number
             self._driver.leave()
 
-    async def _read(self, lines: "asyncio.Queue[str | None]") -> None:
+    async def _read(self, lines: Incoming) -> None:
         while (line := await lines.get()) is not None:
+            if "\0" in line:
+                raise UsageError("the input is binary or UTF-16; pipe it in as UTF-8")
             if not self._attended and not line.strip():
                 continue
             while not await self._take(line):
@@ -122,7 +125,6 @@ class Lines:
             self._driver.answer(question, answer)
 
     def introduce(self, session: Session) -> None:
-        self._announced.clear()
         if self._invocation.banner:
             self._report(", ".join([f"Tenon {__version__} in {wording.project(session)}", *wording.setting(session)]))
 
@@ -163,8 +165,6 @@ class Lines:
                 self._report(f"> {text}")
             case Replied(text, discarded=False):
                 self._say(text)
-            case Status() if self._invocation.banner:
-                self._report("\n".join(wording.news(event, self._announced)))
             case Result():
                 self._result(event)
 
@@ -197,13 +197,13 @@ class Lines:
             self._driver.leave()
 
 
-def _read_lines(loop: asyncio.AbstractEventLoop, lines: "asyncio.Queue[str | None]") -> None:
+def _read_lines(loop: asyncio.AbstractEventLoop, lines: Incoming) -> None:
     """In a thread, because a file cannot be waited on. A trailing backslash joins a line to the next."""
     with suppress(RuntimeError):  # Tenon has ended
         held = ""
-        with suppress(OSError), open(sys.stdin.fileno(), "rb", closefd=False) as stdin:
+        with suppress(OSError), open(0, encoding="utf-8-sig", errors="replace", closefd=False) as stdin:
             for data in stdin:
-                line, held = held + decode(data).text.rstrip("\r\n"), ""
+                line, held = held + data.rstrip("\n"), ""
                 if line.endswith("\\"):
                     held = line[:-1] + "\n"
                 else:

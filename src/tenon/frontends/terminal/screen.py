@@ -19,7 +19,7 @@ from tenon.core.errors import TenonError
 from tenon.core.events import Answered, Event, Notice, Question, Shown, Status
 from tenon.core.text import one_line, printable
 from tenon.features.basics import ScreenSettings
-from tenon.frontends.terminal import theme, wording
+from tenon.frontends.terminal import theme
 from tenon.frontends.terminal.controls import KEYS, Controls
 from tenon.frontends.terminal.dialog import Dialog
 from tenon.frontends.terminal.draft import Draft
@@ -101,7 +101,6 @@ class Screen:
         self._controls = Controls(self._driver, self._draft, self._transcript.unfold)
         self._lay_out()
         self._status: Status | None = None
-        self._announced: set[str] = set()
         self._faults: set[str] = set()
         self._drawing: asyncio.Task[None] | None = None
         self._exit_code = 0
@@ -168,7 +167,6 @@ class Screen:
     def introduce(self, session: Session) -> None:
         self._take_over()
         self._draft.attach(session)
-        self._announced.clear()
         if self._invocation.banner:
             self._page.end_block("line")
             self._page.add(header(self._pen, session), "line")
@@ -179,9 +177,6 @@ class Screen:
         match event:
             case Status(agent=None):
                 self._status = event
-                if self._invocation.banner:
-                    for line in wording.news(event, self._announced):
-                        self._page.add(self._pen.wrap((line, "dim")), "line")
             case Question():
                 self._controls.dialog = Dialog(event, self._pen, self._page, self._transcript)
             case Answered():

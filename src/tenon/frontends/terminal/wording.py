@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tenon.core.events import Status
 from tenon.core.model import Usage
 from tenon.core.text import well_formed
 from tenon.runtime.meter import dollars
@@ -43,11 +42,10 @@ def spending(usage: Usage) -> list[str]:
     return [text for text in (tokens(usage), dollars(usage.cost_usd) if usage.cost_usd else "") if text]
 
 
-def news(status: Status, announced: set[str]) -> list[str]:
-    """The header's lines that have not been shown yet. Features may fill them in after the start."""
-    texts = {name: text for name in HEADER_BADGES if (text := status.badges.get(name)) and text not in announced}
-    announced.update(texts.values())
-    return [text if name in text else f"{name}: {text}" for name, text in texts.items()]
+def notes(session: "Session") -> list[str]:
+    """What features have to say in the header."""
+    found = ((name, text) for name in HEADER_BADGES if (text := session.badges.get(name)))
+    return [text if ":" in text else f"{name}: {text}" for name, text in found]
 
 
 def project(session: "Session") -> str:
