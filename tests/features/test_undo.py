@@ -49,7 +49,7 @@ def random_script(rng, length):
     names = ["a", "b.txt", "c d", "é", "-x", "d", "e", "line\nbreak"]
 
     def path():
-        return shlex.quote("./" + "/".join(rng.choices(names[-3:-1], k=rng.randrange(3)) + [rng.choice(names)]))
+        return shlex.quote("./" + "/".join([*rng.choices(["d", "e"], k=rng.randrange(3)), rng.choice(names)]))
 
     operations = [
         lambda: f"echo {rng.random()} > {path()}",
@@ -128,6 +128,14 @@ async def test_a_turn_that_changed_nothing_is_passed_over(project):
     await command(project, "/undo")
     assert project.read("a") is None
     assert "nothing to undo" in (await command(project, "/undo")).error
+
+
+async def test_a_commit_and_a_test_run_are_passed_over(project):
+    project.commit()
+    await project.turn(write("a", "1"), "Done.")
+    await project.turn(bash("git add a; git commit -qm a"), bash("touch .coverage"), "Done.")
+    assert ".git (undo never touches" in (await command(project, "/undo")).text
+    assert project.sh("git status --short") == " D a\n"
 
 
 async def test_the_users_files_stay_even_inside_a_folder_that_the_turn_made(project):

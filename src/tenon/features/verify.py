@@ -6,6 +6,7 @@ from tenon.core.details import Plain
 from tenon.core.errors import UsageError
 from tenon.core.messages import Assistant, Attachment, Text, User
 from tenon.core.text import one_line
+from tenon.providers.dialect import CHECK_FIRST
 from tenon.runtime.commands import Output
 from tenon.runtime.evidence import VerifySettings, gather_evidence, has_evidence
 from tenon.runtime.extension import Extension
@@ -27,14 +28,15 @@ def setup(api: Extension) -> None:
     api.command("verify", "Run the verify command, or set one for every turn", verify, usage="[COMMAND | off]")
 
 
-async def before_end(turn: Turn, _reply: Assistant) -> User | None:
+async def before_end(turn: Turn, reply: Assistant) -> User | None:
     session = turn.session
     if not (command := (session.settings.verify or "").strip()):
         return None
     repairs = session.state(_Repairs)
     if repairs.turn is not turn:
         repairs.turn, repairs.count = turn, 0
-    if isinstance(session.config.source("verify"), Path) and not repairs.count and not await _changed(session):
+    always = not isinstance(session.config.source("verify"), Path)
+    if not (always or repairs.count or reply.text == CHECK_FIRST or await _changed(session)):
         return None
     from tenon.runtime.evidence.verify import run_verify
 

@@ -85,7 +85,7 @@ def test_a_pass_in_another_folder_answers_for_nothing():
         ("test result: ok. 3 passed; 0 failed\ntest result: ok. 0 passed; 0 failed", True),
         ("test result: ok. 0 passed; 0 failed; 2 ignored", False),
         ("# tests 0\n# pass 0", False),
-        ("ℹ tests 2\nℹ pass 2", True),
+        ("\u2139 tests 2\n\u2139 pass 2", True),
         ("No tests found, exiting with code 0", False),
         ("Tests run: 4, Failures: 0, Errors: 0, Skipped: 1", True),
         ("Tests run: 4, Failures: 0, Errors: 0, Skipped: 4", False),

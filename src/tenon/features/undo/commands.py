@@ -1,5 +1,6 @@
 """`/undo` and `/redo`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tenon.core.errors import TenonError
@@ -9,6 +10,7 @@ from tenon.core.text import one_line
 from tenon.features.undo.moves import move, parser, spans_of
 from tenon.runtime.evidence.changes import net
 from tenon.runtime.evidence.journal import Span
+from tenon.runtime.evidence.knowledge import knowledge
 from tenon.runtime.evidence.observer import observer_of
 from tenon.runtime.session import Session
 from tenon.store import conversations
@@ -20,13 +22,15 @@ async def undo(session: Session, args: str) -> Shown:
     reader.add_argument("--step", action="store_true")
     options = reader.read(args)
     applied = [span for span in await spans_of(session) if not span.undone]
+    passed_over: list[Span] = []
     for spans in _groups(reversed(applied), by_step=options.step):
         if await _matters(session, spans):
             break
+        passed_over += spans
     else:
         where = "in this conversation" if session.log.head else f"in {session.root}"
         raise TenonError(f"there is nothing to undo {where}")
-    report = await move(session, spans, [], options)
+    report = await move(session, sorted(spans + passed_over, key=lambda span: span.id), [], options)
     notes = ["Redo brings this back."]
     if not all(span.paths for span in spans):
         notes = ["Changes that you made while a command ran are among these. Redo brings everything back."]
@@ -64,20 +68,22 @@ def _groups(spans: Iterable[Span], *, by_step: bool) -> Iterator[list[Span]]:
 
 
 async def _matters(session: Session, spans: Sequence[Span]) -> bool:
-    """Two snapshots can differ in timestamps alone."""
+    """A commit, or a test run that left a cache, is not what anyone means by the last change."""
     if any(span.uncovered or span.after is None for span in spans):
         return True
     snapshots = observer_of(session).snapshots
-    return bool(net([change for span in spans for change in await snapshots.diff(span.before, span.after or "")]))
+    changes = net([change for span in spans for change in await snapshots.diff(span.before, span.after or "")])
+    return any(
+        not (change.after and (path == ".git" or re.search(knowledge().artifacts, path)))
+        for path, change in changes.items()
+    )
 
 
 def _name(session: Session, spans: Sequence[Span], by_step: bool) -> str:
     first = spans[0]
-    turns = {(span.conversation, span.turn) for span in spans}
-    if len(turns) > 1:
-        return f"{len(turns)} turns"
     log = Log(session.db, conversations.find(session.db, session.root, first.conversation))
     start = next(log.read(TurnStart, after=first.turn - 1, before=first.turn + 1, every_branch=True), None)
     if by_step or not start:
         return f"`{first.title}`"
-    return f"the turn “{one_line(start.entry.prompt, 60)}”"
+    later = " and what followed" if (first.conversation, first.turn) != (spans[-1].conversation, spans[-1].turn) else ""
+    return f"the turn “{one_line(start.entry.prompt, 60)}”{later}"
