@@ -45,9 +45,8 @@ def main(runs: int) -> None:
     model.stop()
     assert f"skill-{SKILLS - 1}" in model.seen
     without, with_skills = map(statistics.median, zip(*rounds, strict=True))
-    print(
-        f"no skills {without * 1000:.0f} ms, {SKILLS} skills {with_skills * 1000:.0f} ms: {with_skills / without - 1:+.1%}"
-    )
+    growth = with_skills / without - 1
+    print(f"no skills {without * 1000:.0f} ms, {SKILLS} skills {with_skills * 1000:.0f} ms: {growth:+.1%}")
 
 
 if __name__ == "__main__":

@@ -236,3 +236,21 @@ async def test_an_async_hook_holds_nothing_up(project, model):
         project.write("go")
         await until(lambda: "late-news" in str(session.history.messages))
     assert project.read("a") == ""
+
+
+@pytest.mark.parametrize("event", ["PostToolUse", "Stop"])
+async def test_undo_and_the_receipt_cover_what_a_formatter_changes(project, model, event):
+    project.write("b.txt", "mine\n")
+    project.commit()
+    hooks(project, **{event: "echo formatted | tee a.txt > b.txt"})
+    model.will(write("a.txt", "raw\n"))
+    async with project.session(mode="auto-edit") as session:
+        result = await session.prompt("Go.")
+        assert sorted(file.path for file in result.receipt.files) == ["a.txt", "b.txt"]
+        await session.prompt("/undo")
+    assert (project.read("a.txt"), project.read("b.txt")) == (None, "mine\n")
+
+
+async def test_a_stop_hook_that_changes_nothing_leaves_the_verdict_alone(project):
+    hooks(project, Stop="true", PostToolUse="true")
+    assert (await project.turn(bash("true"))).receipt.verdict == "unchanged"

@@ -73,7 +73,8 @@ def _listing(session: Session, library: Library) -> Shown:
         users = ", ".join(filter(None, [command and f"/{command}", "model" if skill.for_model else ""])) or "nobody"
         rows.append([skill.name, skill.scope, users, one_line(skill.description, 70)])
     rows += [
-        [s.name, s.scope, "nobody", f"replaced by the one above: {shown(s.path, session.root)}"] for s in library.hidden
+        [s.name, s.scope, "nobody", f"hidden by another of this name: {shown(s.path, session.root)}"]
+        for s in library.hidden
     ]
     table = Table(["skill", "from", "started by", "description"], rows, plural(len(found), "skill"))
     return Shown(table, [_record(library, skill) for skill in found])
