@@ -163,12 +163,27 @@ class Memory:
         replacing: Sequence[Fact] = (),
     ) -> Saved:
         """Add a fact, or renew its duplicate. It replaces its owner's older facts on the same topic."""
-        text, topic = self._checked(text, MAX_FACT_CHARACTERS), self._checked(topic, MAX_TOPIC_CHARACTERS)
-        if not text:
+        topic = "" if source.startswith(LOADED) else topic_of(text, self._checked(topic, MAX_TOPIC_CHARACTERS))
+        new = Fact(_new_id(), text, kind, topic, owner.marks, owner.name, source, time.time(), "")
+        return self._add(replace(new, files=files or {}, evidence=evidence), replacing)
+
+    def edit(self, old: Fact, text: str, *, kind: Kind | None = None, files: dict[str, str] | None = None) -> Fact:
+        """A new fact in the place of `old`. The evidence was for the old words, and so stays behind."""
+        source, kind = NOTE if old.source == NOTE else "user", kind or old.kind
+        return self.save(text, old.owner, kind=kind, topic=old.topic, source=source, files=files, replacing=[old]).fact
+
+    def restore(self, fact: Fact) -> Saved:
+        """Take in an exported fact with its date, unless it is known, or something newer is known on its topic."""
+        mine = self.get([fact.id]).get(fact.id)
+        newer = (rival for rival in self._rivals(fact) if rival.state == "live" and rival.time >= fact.time)
+        if known := mine if mine and mine.state != "forgotten" else next(newer, None):
+            return Saved(known, True, [])
+        return self._add(replace(fact, id=_new_id()) if mine else fact, ())
+
+    def _add(self, new: Fact, replacing: Sequence[Fact]) -> Saved:
+        if not (text := self._checked(new.text, MAX_FACT_CHARACTERS)):
             raise UsageError("the fact is empty; say what to remember")
-        topic = "" if source.startswith(LOADED) else topic_of(text, topic)
-        new = Fact(_new_id(), text, kind, topic, owner.marks, owner.name, source, time.time(), digest_of(text))
-        new = replace(new, files=files or {}, evidence=evidence)
+        new = replace(new, text=text, digest=digest_of(text))
         with self.db.transaction():
             rivals = self._rivals(new)
             # However the machines' clocks differ, what is said now comes after all that is known here.
@@ -181,12 +196,6 @@ class Memory:
             for fact in older.values():
                 self._put(replace(fact, state="replaced", replaced_by=new.id))
         return Saved(new, twin is not None and twin.id == new.id, list(older.values()))
-
-    def edit(self, old: Fact, text: str, *, kind: Kind | None = None) -> Fact:
-        """A new fact in the place of `old`. The evidence was for the old words, and so stays behind."""
-        source = NOTE if old.source == NOTE else "user"
-        more: dict[str, Any] = {"topic": old.topic, "source": source, "files": old.files, "replacing": [old]}
-        return self.save(text, old.owner, kind=kind or old.kind, **more).fact
 
     def retire(self, facts: Iterable[Fact]) -> None:
         """Keep these only as history."""
@@ -271,14 +280,14 @@ class Memory:
         return text
 
     def holds_secret(self, text: str) -> bool:
-        from tenon.store.memory_secrets import redact
+        from tenon.store.memory_secrets import HIDDEN, redact
 
-        return redact(self._hide(text)) != text or "[key hidden]" in text
+        return redact(self._hide(text)) != text or HIDDEN in text or "[key hidden]" in text
 
 
 def _renewed(twin: Fact, new: Fact) -> Fact:
     """Saying a thing again never weakens it: it keeps its evidence, its kind, and the user as its source."""
-    if twin.evidence and not new.evidence:
+    if (twin.evidence and not new.evidence) or new.source.startswith(LOADED) > twin.source.startswith(LOADED):
         return twin
     source = new.source if twin.source.startswith(LOADED) or new.source in ("user", NOTE) else twin.source
     return replace(

@@ -1,0 +1,195 @@
+"""`/memory load` and `/memory export`."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tenon.core.effects import Fetch, Read
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Progress
+from tenon.core.text import decode, one_line, plural, printable
+from tenon.core.tools import Outcome
+from tenon.features.memory.view import View
+from tenon.runtime.actions import Action
+from tenon.runtime.fetch import fetch_page, html_to_markdown
+from tenon.store.memory import LOADED, Fact, Secret
+from tenon.store.memory_places import Project
+from tenon.store.memory_secrets import redact
+from tenon.store.memory_text import digest_of
+from tenon.workspace.listing import list_files
+
+SCHEMA = 1
+PIECE_CHARACTERS = 800
+MAX_HEADING_CHARACTERS = 100
+MAX_PIECES = 20_000
+MAX_FOLDER_FILES = 1000
+SAVED_AT_ONCE = 200
+DOCUMENTS = "*.{md,markdown,mdx,txt,rst,adoc,MD,TXT}"
+
+
+class Export(Struct, frozen=True):
+    tenon_memory: int
+    facts: list[Fact]
+
+
+def export(facts: list[Fact]) -> str:
+    return msgspec.json.format(msgspec.json.encode(Export(SCHEMA, facts)).decode())
+
+
+def source_of(view: View, where: str) -> str:
+    """How a document is named as the source of its pieces: the same from every clone, and with no login in it."""
+    if is_url(where):
+        return LOADED + redact(re.sub(r"(?<=//)[^/]*@", "", where, count=1))
+    return LOADED + next(iter(view.watch([str(view.session.workspace.resolve(where))])))
+
+
+def is_url(where: str) -> bool:
+    return bool(re.match(r"(?i)[a-z]+://", where))
+
+
+async def load(view: View, where: str, owner: Project) -> Outcome:
+    session, path = view.session, view.session.workspace.resolve(where)
+
+    async def permitted(url: str) -> None:
+        """A redirect may lead to a host that a rule denies."""
+        if (ruling := session.gate.for_user([Fetch(url)], "memory")).decision == "deny":
+            raise TenonError(f"{one_line(url, 200)} was not fetched: {ruling.reason}")
+
+    async def work() -> Outcome:
+        tally: Counter[str] = Counter()
+        if is_url(where):
+            await _keep(view, (await fetch_page(where, check=permitted)).text, where, owner, tally)
+        elif path.is_dir():
+            await _load_folder(view, path, owner, tally)
+        elif re.match(r'\s*\{\s*"(tenon_memory"|facts"[\s\S]*"tenon_memory")', text := _read(view, path)):
+            _restore(view, path, text, tally)
+        else:
+            await _keep(view, text, str(path), owner, tally)
+        if not tally:
+            raise UsageError(f"{where} holds no text to load")
+        summary = ", ".join(f"{number:,} {what}" for what, number in tally.items())
+        return Outcome(f"Loaded {where}: {summary}.", summary=summary)
+
+    effect = Fetch(where) if is_url(where) else Read(path)
+    return await session.perform(Action(session, "memory", f"load {where}", [effect], asked_by="user"), work)
+
+
+def _read(view: View, path: Path) -> str:
+    files = view.session.workspace.files
+    data = files.read(path)
+    files.parse(path, data)  # refuses a binary file
+    decoded = decode(data, files.encoding)
+    if not decoded.clean:
+        raise UsageError(f"{path}: not valid {decoded.codec}; save it as UTF-8, or name its `encoding` in config.toml")
+    return html_to_markdown(decoded.text) if path.suffix.lower() in (".html", ".htm") else decoded.text
+
+
+async def _load_folder(view: View, folder: Path, owner: Project, tally: Counter[str]) -> None:
+    names = await list_files(folder, glob=DOCUMENTS, limit=MAX_FOLDER_FILES + 1)
+    if len(names) > MAX_FOLDER_FILES:
+        raise UsageError(f"{folder} holds over {MAX_FOLDER_FILES:,} documents; load a folder inside it")
+    for done, path in enumerate(folder / name for name in names):
+        view.session.emit(Progress("Loading documents", done, len(names)))
+        try:
+            if (ruling := view.session.gate.for_user([Read(path)], "memory")).decision == "deny":
+                raise TenonError(f"{path}: {ruling.reason}")
+            await _keep(view, _read(view, path), str(path), owner, tally)
+        except TenonError as error:
+            view.session.notify(f"skipped: {error}", "warning")
+            tally["files skipped"] += 1
+
+
+def _restore(view: View, path: Path, text: str, tally: Counter[str]) -> None:
+    """What was forgotten here since the export comes back, as a new fact: loading it is the later wish."""
+    try:
+        given = msgspec.json.decode(text, type=Export)
+    except msgspec.DecodeError as error:
+        byte = re.search(r"byte (\d+)", str(error))
+        line = text.encode().count(b"\n", 0, int(byte[1])) + 1 if byte else 1
+        raise UsageError(f"{path}:{line}: not a valid export: {error}") from None
+    if given.tenon_memory > SCHEMA:
+        raise UsageError(f"{path} was exported by a newer Tenon; upgrade to load it")
+    with view.session.db.transaction():
+        for fact in given.facts:
+            try:
+                tally["known" if view.memory.restore(replace(fact, state="live")).merged else "new"] += 1
+            except Secret:
+                tally["left out as secret"] += 1
+
+
+async def _keep(view: View, text: str, where: str, owner: Project, tally: Counter[str]) -> None:
+    """Save a document's pieces in the place of those that it had before."""
+    memory, source = view.memory, source_of(view, where)
+    found = await asyncio.to_thread(lambda: list(pieces(redact(view.session.host.secrets.hide(text)))))
+    if len(found) > MAX_PIECES:
+        raise UsageError(f"{where} has {plural(len(found), 'piece')}, over the limit of {MAX_PIECES:,}; split it")
+    files = {} if is_url(where) or not owner.marks else view.watch([where])
+    for start in range(0, len(found), SAVED_AT_ONCE):
+        with view.session.db.transaction():
+            for piece in found[start : start + SAVED_AT_ONCE]:
+                try:
+                    tally["known" if memory.save(piece, owner, source=source, files=files).merged else "new"] += 1
+                except Secret:
+                    tally["left out as secret"] += 1
+        await asyncio.sleep(0)
+    digests = set(map(digest_of, found))
+    before = (fact for fact in memory.facts(owner, source=source) if bool(fact.project) == bool(owner.marks))
+    if dropped := [fact for fact in before if fact.digest not in digests]:
+        memory.retire(dropped)
+        tally["no longer there"] += len(dropped)
+
+
+def pieces(text: str) -> Iterator[str]:
+    """Whole paragraphs where they fit, each piece under its section's heading, so that it can be read alone."""
+    heading, held = "", ""
+    for block in _blocks(printable(text.replace("\r\n", "\n").replace("\r", "\n"))):
+        title = re.fullmatch(r"#{1,6} +(.+)", block)
+        for part in [""] if title else _cut(block):
+            if held and (title or len(held) + len(part) > PIECE_CHARACTERS):
+                yield heading + held
+                held = ""
+            held = f"{held}\n\n{part}" if held else part
+        if title:
+            heading = f"{one_line(title[1], MAX_HEADING_CHARACTERS)}: "
+    if held:
+        yield heading + held
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Paragraphs, headings and fenced code."""
+    lines: list[str] = []
+    fenced = False
+    for line in map(str.rstrip, text.split("\n")):
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        heading = not fenced and re.match(r"#{1,6} +\S", line)
+        if lines and (heading or not (line or fenced)):
+            yield "\n".join(lines)
+            lines = []
+        if heading:
+            yield line
+        elif line or fenced:
+            lines.append(line)
+    if lines:
+        yield "\n".join(lines).rstrip()
+
+
+def _cut(block: str) -> Iterator[str]:
+    held = ""
+    for line in block.split("\n"):
+        for part in [line] if len(line) <= PIECE_CHARACTERS else _wrap(line):
+            if held and len(held) + len(part) >= PIECE_CHARACTERS:
+                yield held
+                held = ""
+            held = f"{held}\n{part}" if held else part
+    if held.strip():
+        yield held
+
+
+def _wrap(line: str) -> list[str]:
+    return re.findall(rf"\S.{{0,{PIECE_CHARACTERS - 1}}}(?=\s|$)|\S{{{PIECE_CHARACTERS}}}", line)
