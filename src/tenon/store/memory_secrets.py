@@ -18,7 +18,7 @@ _SHAPES = (
     rf"""(?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY|_PASS)=["']?(?P<variable>(?![/~.]){_VALUE}{{6,}})""",
     # After a name, a value counts if it mixes letters and digits, and is no path, call or variable's name.
     rf"""(?i:{_NAME}(?: (?:for|of|to|on)(?: [\w.-]{{1,40}}){{1,3}}?)?["'`]?(?: {{0,8}}[:=] {{0,8}}| is ))["'`]?"""
-    rf"(?P<named>(?![/~.]|[A-Z]+_[A-Z0-9_]+\b|\d+[-a-z]{{1,8}}\b)(?={_VALUE}{{0,80}}\d)"
+    rf"(?P<named>(?![/~.]|[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|\d+[-a-z]{{1,8}}\b)(?={_VALUE}{{0,80}}\d)"
     rf"(?={_VALUE}{{0,80}}[A-Za-z]){_VALUE}{{6,}}+)(?![(\[])",
     rf"""(?i:pass(?:word|wd|phrase)["']?(?: {{0,8}}[:=] {{0,8}}| is ))["'](?P<quoted>{_VALUE}[^"'\n]{{5,200}})["']""",
     r"(?i:password is )(?P<word>(?![a-z]*ed\b|optional|mandatory|missing|unknown|invalid|wrong|empty|blank)\w{6,})\.?$",

@@ -1,0 +1,40 @@
+import pytest
+
+from tenon.core.errors import Refused, ToolError
+from tenon.runtime import fetch
+from tests.support.pages import serving
+
+
+async def test_a_page_becomes_markdown_in_its_own_encoding():
+    html = "<h1>Café</h1><ul><li>a_b</li></ul><style>p{}</style>".encode("latin-1")
+    with serving({"/": (200, {"Content-Type": "text/html; charset=ISO-8859-1"}, html)}) as url:
+        assert (await fetch.fetch_page(url)).text == "# Café\n\n- a_b"
+
+
+async def test_every_hop_is_checked_before_it_is_reached():
+    reached = []
+
+    async def check(url):
+        if url.endswith("/next"):
+            raise Refused("no")
+
+    pages = {"/": (302, {"Location": "/next"}, b""), "/next": lambda: reached.append(1)}
+    with serving(pages) as url, pytest.raises(Refused):
+        await fetch.fetch_page(url, check=check)
+    assert not reached
+
+
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        ((302, {"Location": "/"}, b""), "10 redirects"),
+        ((302, {"Location": "file:///nothing"}, b""), "not a web address"),
+        ((404, {}, b""), "status 404"),
+        ((200, {"Content-Type": "application/pdf"}, b"%PDF"), "not text"),
+        ((200, {}, b"x" * 200), "larger than 100 bytes"),
+    ],
+)
+async def test_limits_are_explained(monkeypatch, page, message):
+    monkeypatch.setattr(fetch, "MAX_PAGE_BYTES", 100)
+    with serving({"/": page}) as url, pytest.raises(ToolError, match=message):
+        await fetch.fetch_page(url)
