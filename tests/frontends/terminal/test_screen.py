@@ -7,10 +7,22 @@ import signal
 import pytest
 
 from tests.support.project import wait_until
-from tests.support.scripted import Failure, Reply, bash, call, edit, use
-from tests.support.terminal import ENTER, READY, ctrl
+from tests.support.scripted import Failure, Reply, bash, call, edit, use, write
+from tests.support.terminal import ARMED, ENTER, READY, ctrl
 
 HOSTILE = "[/tmp/x] [bold]b[/bold] <b>h</b> \x1b[2J\x1b[3J\x1b]0;title\x07\x1b]52;c;eA==\x07\x9b2J end [/"
+SCOUT = """
+from tenon.runtime.children import child
+from tenon.runtime.role import Role
+
+async def scout(session, args):
+    async with child(session, Role("scout")) as agent:
+        await agent.prompt("Look around.", typed=False)
+    return "Scouted."
+
+def setup(api):
+    api.command("scout", "Send a scout", scout)
+"""
 
 
 def test_tall_replies_are_printed_once_and_the_scrollback_is_never_cleared(start, model):
@@ -60,6 +72,20 @@ def test_a_turn_shows_live_output_the_plan_a_diff_and_what_was_folded(start, mod
     assert "private" not in terminal.text and "  1005" not in terminal.text
     terminal.press(ctrl("o") * 2)
     terminal.wait("A private thought.", "  1005")
+
+
+def test_a_subagent_shows_live_asks_by_name_and_leaves_only_its_changes(start, model, project, held):
+    plugin = project.write("../scout.py", SCOUT)
+    project.write("a.txt")
+    model.will(call("read", path="a.txt"), write("b.txt", "x\n"), held.reply("Its own musings"))
+    terminal = start("--plugin", str(plugin), "/scout", until="scout: Allow write")
+    terminal.wait(ARMED)
+    terminal.press(ENTER)
+    terminal.wait("↳ scout  writing · 2 calls")
+    held.go.set()
+    terminal.wait("Scouted.", READY)
+    assert "✓ scout ↳ write b.txt" in terminal.text
+    assert not any(text in terminal.text for text in ("musings", "read a.txt", "2 calls"))
 
 
 def test_forty_columns_a_resize_and_a_tiny_window_lose_nothing(start, model):

@@ -186,8 +186,9 @@ class Screen:
         self._app.invalidate()
 
     def rest(self) -> None:
-        """Load now what the first reply will need."""
-        asyncio.get_running_loop().run_in_executor(None, import_module, f"{__package__}.markdown")
+        """Once the prompt is drawn, load what the first reply will need."""
+        loop = asyncio.get_running_loop()
+        loop.call_later(TICK_SECONDS, loop.run_in_executor, None, import_module, f"{__package__}.markdown")
 
     def _follow_settings(self) -> None:
         session = self._driver.session
