@@ -174,3 +174,21 @@ async def test_a_bug_is_traced_from_the_failure_and_a_wrong_guess_is_taken_back(
     assert done.returncode == 0, done.stderr
     assert "double(5) == 10" in str(model.requests[0])
     assert (project.read("calc.py"), project.read("base.py")) == (caller, "def times(a, b):\n    return a * b\n")
+
+
+async def test_only_requests_that_were_made_are_charged_and_a_budget_repeats_none(project, model, turn):
+    project.write("calc.py", STUB)
+    project.config("[models.scripted]\ninput_price = 1\noutput_price = 1\n")
+    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    replies = (Reply([text], usage=usage) for text in ("No idea.", doubles("n * 2")))
+    result = await turn("Implement double in calc.py.", *replies, budget=1)
+    assert (result.usage.input, result.usage.output) == (200, 20)
+    assert model.requests[0]["messages"] != model.requests[1]["messages"]
+
+
+async def test_a_verify_command_from_config_runs_first_too(project, turn):
+    project.config(f'verify = "{VERIFY}"')
+    project.write("calc.py", "def double(n):\n    return n * n\n")
+    project.write("test_calc.py", CHECK)
+    result = await turn("Fix the failing test.", doubles("n * 2"))
+    assert result.receipt.verdict == "verified"

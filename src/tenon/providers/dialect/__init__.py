@@ -58,7 +58,7 @@ class _Dialects:
                     from tenon.providers.dialect.rescue import rescue
 
                     if rescued := rescue(part, request):
-                        yield Restart()
+                        yield Restart(retry=False)
                         yield Delta(rescued.text)
                         part = rescued
                 yield part

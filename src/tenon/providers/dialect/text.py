@@ -11,7 +11,7 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 
 from tenon.core.messages import Assistant, Message, Text, ToolCall, User
-from tenon.core.model import Delta, Model, Part, Remark, Request, Restart, Usage
+from tenon.core.model import NO_REQUEST, Delta, Model, Part, Remark, Request, Restart, Usage
 from tenon.core.text import clip
 from tenon.providers.dialect import CHECK_FIRST, gather, suspects, task
 from tenon.providers.dialect.attempts import Attempt, FileAttempt, FunctionAttempt
@@ -45,10 +45,11 @@ def step(model: Model, request: Request) -> AsyncGenerator[Part, None]:
     return _change(model, request, turn)
 
 
-async def _say(text: str, calls: Sequence[ToolCall] = ()) -> AsyncGenerator[Part, None]:
+async def _say(text: str, calls: Sequence[ToolCall] = (), tries: Sequence[Try] = ()) -> AsyncGenerator[Part, None]:
     if text:
         yield Delta(text)
-    yield says(text, calls=calls)
+    yield NO_REQUEST
+    yield says(text, tries, calls)
 
 
 def _summary(turn: Turn) -> str:
@@ -110,15 +111,17 @@ async def _change(model: Model, request: Request, turn: Turn) -> AsyncGenerator[
         for attempt in _attempts(turn, tries, _room(model)):
             if tries:
                 yield Remark(f"Asking again: the answer could not be used, since {outcome}.")
-                yield Restart()
+                yield Restart(retry=False)
             tries.append(attempt.record)
             reply = Assistant([])
             async with aclosing(_ask(model, request, turn, attempt)) as parts:
                 async for part in parts:
                     if isinstance(part, Assistant):
                         reply = part
-                    else:
-                        yield part
+                        continue
+                    if isinstance(part, Usage) and request.max_output:  # A budget allows one reply, so tries share it.
+                        request = replace(request, max_output=max(1, request.max_output - part.output))
+                    yield part
             if rescued := rescue(reply, request):
                 yield rescued
                 return
@@ -137,9 +140,10 @@ async def _change(model: Model, request: Request, turn: Turn) -> AsyncGenerator[
         text = f"No edit was made: {error}."
     if turn.changed:
         text = _summary(turn)
-    yield Restart()
-    yield Delta(text or CHECK_FIRST)
-    yield says(text or CHECK_FIRST, tries)
+    if tries:
+        yield Restart(retry=False)
+    async for part in _say(text or CHECK_FIRST, tries=tries):
+        yield part
 
 
 def _attempts(turn: Turn, tries: list[Try], room: int) -> Iterator[Attempt]:
