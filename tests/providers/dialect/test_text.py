@@ -192,3 +192,41 @@ async def test_a_verify_command_from_config_runs_first_too(project, turn):
     project.write("test_calc.py", CHECK)
     result = await turn("Fix the failing test.", doubles("n * 2"))
     assert result.receipt.verdict == "verified"
+
+
+async def test_a_helper_that_the_answer_repairs_goes_to_its_own_file(project, turn):
+    project.write("calc.py", caller := "from base import times\n\n\ndef double(n):\n    return times(n, 2)\n")
+    project.write("base.py", "def times(a, b):\n    return a ** b\n")
+    project.write("test_calc.py", CHECK)
+    answer = code("def times(a, b):\n    return a * b\n\ndef double(n):\n    return times(n, 2)")
+    result = await turn("Fix the failing test.", answer, verify=VERIFY)
+    assert (result.receipt.verdict, project.read("calc.py")) == ("verified", caller)
+
+
+async def test_one_stray_space_does_not_spoil_an_answer(project, turn):
+    project.write("calc.py", STUB)
+    await turn("Implement double in calc.py.", code('def double(n):\n     """Return twice n."""\n    return n * 2'))
+    assert project.read("calc.py") == STUB.replace("raise NotImplementedError", "return n * 2")
+
+
+async def test_tests_give_examples_and_a_helper_is_repaired_before_its_caller(project, model, turn):
+    project.write("calc.py", "def double(n):\n    pass\n\n\ndef quadruple(n):\n    pass\n")
+    project.write(
+        "test_calc.py",
+        "import unittest\nfrom calc import *\n\nclass T(unittest.TestCase):\n"
+        "    def test_a(self):\n        assert quadruple(1) == 4\n\n"
+        "    def test_b(self):\n        assert double(3) == 6\n",
+    )
+    replies = doubles("n * n"), code("def quadruple(n):\n    return double(double(n))"), doubles("n * 2")
+    result = await turn(
+        "Implement double and quadruple in calc.py.", *replies, verify=f"{sys.executable} -B -m unittest"
+    )
+    assert (result.receipt.verdict, len(model.requests)) == ("verified", 3)
+    assert "assert double(3) == 6" in str(model.requests[0])
+
+
+async def test_code_that_was_there_is_not_blamed_for_new_code(project, model, turn):
+    project.write("calc.py", STUB)
+    project.write("test_calc.py", "from calc import double as twice, other\n\nassert twice(other()) == 2\n")
+    result = await turn("Implement double in calc.py.", doubles("n * n"), doubles("n * 2"), verify=VERIFY)
+    assert (result.receipt.verdict, len(model.requests)) == ("verified", 2)

@@ -14,9 +14,9 @@ from typing import Protocol
 from tenon.core.text import clip
 from tenon.providers.dialect import gather, suspects, task
 from tenon.providers.dialect.fences import Block, fenced
-from tenon.providers.dialect.merge import Unusable, merge, restore
+from tenon.providers.dialect.merge import Unusable, merge, realigned, restore, without
 from tenon.providers.dialect.suspects import Fault, Target, first_version
-from tenon.providers.dialect.syntax import LANGUAGES, Definition, language_of, outline, same_code, words
+from tenon.providers.dialect.syntax import LANGUAGES, Definition, Outline, language_of, outline, same_code, words
 from tenon.providers.dialect.turn import Try, Turn
 
 MAX_REWRITE_LINES = 30
@@ -117,20 +117,37 @@ class FunctionAttempt:
     def apply(self, blocks: Sequence[Block]) -> dict[str, str]:
         turn, (path, key) = self._turn, self._target.id
         language, name = language_of(path), self._target.definition.name
-        block = next((block for block in reversed(blocks) if _defines(block.code, name, language)), None)
-        if not block:
+        codes = [realigned(block.code, language) for block in blocks]
+        if not (code := next((code for code in reversed(codes) if _defines(code, name, language)), None)):
             raise Unusable(f"it has no code for {name}")
         texts = self._without_failed_guesses()
+        code, repairs = self._repairs_elsewhere(code, texts)
         seen = {key, *(other.definition.key for other in self._shown if other.path == path)}
         unseen = {function.key for function in turn.outline(path).functions} - seen
-        texts[path] = merge(path, texts.get(path, turn.files[path]), block.code, whole=False, unseen=unseen)
-        new = outline(texts[path], language).find(key)
-        if not new or new.stub:
+        texts[path] = merge(path, texts.get(path, turn.files[path]), code, whole=False, unseen=unseen)
+        new = outline(texts[path], language)
+        if not (function := new.find(key)) or function.stub:
             raise Unusable(f"it leaves {name} empty")
-        tried = (outline(version, language) for version in turn.versions[path])
-        if any(_same_program(outline(texts[path], language).imports, new, old.imports, old.find(key)) for old in tried):
+        if not repairs and any(_same_program(new, outline(old, language)) for old in turn.versions[path]):
             raise Unusable("its code is the same as before")
-        return texts
+        return texts | repairs
+
+    def _repairs_elsewhere(self, code: str, texts: dict[str, str]) -> tuple[str, dict[str, str]]:
+        """Takes the helpers of other files out of `code`, where they would hide the imported ones.
+
+        A model that was asked for a fix may have found the bug in one of them, which then goes to its own file.
+        """
+        path, repairs = self._target.path, dict[str, str]()
+        homes = {other.definition.key: other.path for other in self._shown if other.path != path}
+        for helper in reversed(outline(code, language_of(path)).functions):
+            if (home := homes.get(helper.key)) and not self._turn.outline(path).find(helper.key):
+                code = without(code, helper)
+                if self.record.wording == "fix":
+                    old, language = repairs.get(home) or texts.get(home, self._turn.files[home]), language_of(home)
+                    new = merge(home, old, helper.text, whole=False)
+                    if not _same_program(outline(new, language), outline(old, language)):
+                        repairs[home] = new
+        return code, repairs
 
     def _without_failed_guesses(self) -> dict[str, str]:
         """Other suspects that were changed to no avail go back to what the user wrote."""
@@ -213,6 +230,7 @@ class FileAttempt:
                     raise Unusable(f"it changes the test {path}")
                 old, unseen = texts.get(path, turn.files.get(path, "")), self._unseen.get(path)
                 code = re.sub(rf"\A\W*(?i:file(name)?: *)?{re.escape(path)}\W*?\n", "", block.code)
+                code = realigned(code, language_of(path))
                 whole = unseen is None and path not in texts
                 new = merge(path, old, code, whole=whole, unseen=unseen or (), removable=task.removable(turn.task))
                 if same_code(new, old):
@@ -265,8 +283,10 @@ def _defines(code: str, name: str, language: str) -> bool:
     return any(d.name == name for text in (code, f"class _ {{\n{code}}}") for d in outline(text, language).functions)
 
 
-def _same_program(imports: list[str], new: Definition, old_imports: list[str], old: Definition | None) -> bool:
-    return old is not None and set(imports) <= set(old_imports) and same_code(new.head + new.body, old.head + old.body)
+def _same_program(new: Outline, old: Outline) -> bool:
+    """Docstrings and blank lines aside."""
+    before, after = ("".join(d.head + d.body for d in side.definitions if d.kind != "container") for side in (old, new))
+    return set(new.imports) <= set(old.imports) and same_code(after, before)
 
 
 def _signature(definition: Definition) -> str:

@@ -54,6 +54,10 @@ def _wanted(turn: Turn) -> Iterator[list[ToolCall]]:
     if not turn.files and not turn.verify and task.about_tests(turn.task) and task.about_failure(turn.task):
         yield _search(turn, "glob", _TESTS)
         yield _reads(turn, list(filter(task.is_code, turn.searches.get(_TESTS, [])))[:MAX_UNNAMED_TESTS])
+    if names and (turn.verify or task.about_tests(turn.task)) and not any(map(task.is_test, turn.files)):
+        calls = rf"\b({'|'.join(names[:MAX_NAMES])})\("  # Lines of the tests are the best examples.
+        yield _search(turn, "pattern", calls, glob=_TESTS)
+        yield _reads(turn, list(filter(task.is_code, turn.searches.get(calls, [])))[:MAX_UNNAMED_TESTS])
     if turn.failure or all(map(task.is_test, turn.files)):
         for tests in (True, False):  # What the tests call, then what that calls.
             texts = [turn.versions[path][0] for path in turn.files if task.is_test(path) == tests]
@@ -98,8 +102,9 @@ def _definitions(turn: Turn, names: Iterable[str]) -> Iterator[list[ToolCall]]:
     yield _reads(turn, (path for path in hits if task.is_code(path) and not task.is_test(path)))
 
 
-def _search(turn: Turn, by: str, value: str) -> list[ToolCall]:
-    return [] if value in turn.searches or len(turn.searches) >= MAX_SEARCHES else [ToolCall("", "search", {by: value})]
+def _search(turn: Turn, by: str, value: str, **more: str) -> list[ToolCall]:
+    done = value in turn.searches or len(turn.searches) >= MAX_SEARCHES
+    return [] if done else [ToolCall("", "search", {by: value, **more})]
 
 
 def _reads(turn: Turn, paths: Iterable[str]) -> list[ToolCall]:

@@ -75,6 +75,21 @@ def restore(text: str, current: Definition, original: Definition) -> str:
     return _spliced(text, [_Splice(current.first, current.end, original.text)])
 
 
+def without(text: str, definition: Definition) -> str:
+    return _spliced(text, [_Splice(definition.top, definition.end, "")])
+
+
+def realigned(code: str, language: str) -> str:
+    """Small models often indent a line by one space too many, which Python alone refuses."""
+    answer = outline(code, language)
+    if language != "python" or not answer.broken:
+        return code
+    return "".join(
+        line[1:] if len(_margin(line)) % 4 == 1 and line[0] == " " and row not in answer.literal_rows else line
+        for row, line in enumerate(lines_of(code))
+    )
+
+
 def _spliced(text: str, splices: list[_Splice]) -> str:
     lines, pieces, at = lines_of(text if text.endswith("\n") else f"{text}\n"), [], 0
     for splice in sorted(splices, key=lambda splice: splice[:2]):

@@ -156,7 +156,7 @@ def _chain(turn: Turn, code: str, frames: list[Target], everything: list[Target]
         return [target for name in names for target in everything if target.definition.name == name]
 
     direct = called(code)
-    near = [callee for target in direct for callee in called(first_version(turn, target).body)]
+    near = [callee for target in direct for callee in called(first_version(turn, target).body + target.definition.body)]
     chain = _distinct([*direct, *near, *(far for target in near for far in called(target.definition.body))])
     in_frames, asked = [target.id for target in frames], {target.id for target in named(turn)}
     chain.sort(
@@ -168,6 +168,8 @@ def _chain(turn: Turn, code: str, frames: list[Target], everything: list[Target]
         )
     )
     written = [target for target in chain if first_version(turn, target).stub]
+    if chain and not written:  # The test may reach the new code under another name.
+        written = [target for target in _tried(turn, everything) if first_version(turn, target).stub]
     return (written or chain)[:MAX_CHAIN]  # Code that was there before is not blamed for code that was missing.
 
 
