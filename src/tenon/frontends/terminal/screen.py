@@ -188,7 +188,7 @@ class Screen:
     def rest(self) -> None:
         """Once the prompt is drawn, load what the first reply will need."""
         loop = asyncio.get_running_loop()
-        loop.call_later(TICK_SECONDS, loop.run_in_executor, None, import_module, f"{__package__}.markdown")
+        loop.call_later(TICK_SECONDS, lambda: loop.run_in_executor(None, import_module, f"{__package__}.markdown"))
 
     def _follow_settings(self) -> None:
         session = self._driver.session
