@@ -75,7 +75,7 @@ async def test_a_deny_rule_holds_for_a_file_and_inside_a_folder(project):
     project.write("private.md", "Hidden words.")
     project.write("open.md", "Open words.")
     assert (await project.turn(prompt="/memory load private.md")).status == "blocked"
-    assert "1 files skipped" in (await project.turn(prompt="/memory load .")).text
+    assert "1 skipped" in (await project.turn(prompt="/memory load .")).text
     assert await texts(project) == ["Open words."]
 
 

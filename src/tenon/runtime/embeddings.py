@@ -4,6 +4,7 @@ Nothing heavy is imported, and nothing is downloaded, until the user has asked f
 """
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache
@@ -121,7 +122,7 @@ def load() -> Embedder:
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
-    hub.logging.set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         paths = _downloaded() or [Path(hub.hf_hub_download(MODEL, name, etag_timeout=HUB_SECONDS)) for name in FILES]
     except Exception as error:  # the hub client lets the errors of its HTTP library through

@@ -100,9 +100,9 @@ class Memory:
         limit: int = -1,
     ) -> list[Fact]:
         """The latest first. Without `loaded`, the pieces of loaded documents are left out."""
-        return self._select(
-            f"project {_AMONG} AND state {_AMONG} AND kind {_AMONG} AND ? IN ('', source) AND (? OR source NOT LIKE ?)"
-            " ORDER BY time DESC, id LIMIT ?",
+        return self._select(  # the index alone answers the inner query, so only the rows that are wanted are read
+            f"row IN (SELECT row FROM facts WHERE project {_AMONG} AND state {_AMONG} AND kind {_AMONG}"
+            " AND ? IN ('', source) AND (? OR source NOT LIKE ?) ORDER BY time DESC LIMIT ?) ORDER BY time DESC, id",
             *(self._owners(project), _json(states), _json(kinds), source, loaded, f"{LOADED}%", limit),
         )
 
@@ -110,7 +110,7 @@ class Memory:
         """By keywords, the best first."""
         rows = self.db.rows(
             f"SELECT {_COLUMNS} FROM fact_words CROSS JOIN facts ON row = fact_words.rowid"
-            f" WHERE fact_words MATCH ? AND project {_AMONG} ORDER BY rank, time DESC LIMIT ?",
+            f" WHERE fact_words MATCH ? AND project {_AMONG} ORDER BY rank LIMIT ?",
             *(any_keyword(query), self._owners(project), limit),
         )
         return list(map(_fact, rows))

@@ -20,7 +20,7 @@ MIGRATIONS = (
         files TEXT NOT NULL,  -- JSON
         evidence TEXT NOT NULL  -- JSON
     );
-    CREATE INDEX facts_by_project ON facts (project, state, kind, time);
+    CREATE INDEX facts_by_project ON facts (project, state, kind, time, source);
     CREATE INDEX facts_by_digest ON facts (digest);
     CREATE INDEX facts_by_topic ON facts (topic) WHERE topic != '';
     CREATE INDEX facts_by_successor ON facts (replaced_by) WHERE replaced_by != '';

@@ -9,7 +9,7 @@ from tenon.runtime.actions import Action
 from tenon.runtime.facts import Proof, proofs, set_proof
 
 CANNOT_RUN = (126, 127)
-_HARMLESS = ("-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "-x", "--silent")
+_HARMLESS = ("-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "-x", "--silent", "--tb=short", "--tb=line")
 
 
 def learn(action: Action, ran: Ran, commands: dict[str, str]) -> bool:

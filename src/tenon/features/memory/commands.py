@@ -14,7 +14,7 @@ from tenon.features.memory.view import View, announce, count, date_of
 from tenon.runtime.commands import Output, Parser, words
 from tenon.runtime.embeddings import SemanticSettings
 from tenon.runtime.session import Session
-from tenon.store.memory import KINDS, LOADED, Fact, State
+from tenon.store.memory import KINDS, LOADED, Fact, Kind, State
 from tenon.store.memory_places import USER, Project
 
 LISTED = 50
@@ -119,7 +119,7 @@ async def _show(view: View, given: Namespace) -> Output:
 async def _add(view: View, given: Namespace) -> Output:
     text = " ".join(given.words)
     owner, files = (USER, None) if given.user else (view.project, view.files_named(text))
-    kind = given.kind or ("preference" if given.user else "fact")
+    kind: Kind = given.kind or ("preference" if given.user else "fact")
     saved = view.memory.save(text, owner, kind=kind, topic=given.topic, files=files)
     return Shown(Plain(announce(saved)), view.data(saved.fact))
 
@@ -162,11 +162,11 @@ async def _stats(view: View, given: Namespace) -> Output:
     kept = view.memory.facts(_scope(view, given), states=_KEPT)
     facts = [fact for fact in kept if fact.state == "live"]
     kinds = Counter(fact.kind for fact in facts)
-    data = {
+    data: dict[str, int | str] = {
         "facts": len(facts),
         "user": sum(not fact.project for fact in facts),
         "project": sum(bool(fact.project) for fact in facts),
-        **{kind: kinds[kind] for kind in KINDS},
+        **{str(kind): kinds[kind] for kind in KINDS},
         "verified": sum(bool(fact.evidence) for fact in facts),
         "stale": sum(bool(view.changed(fact)) for fact in facts),
         "replaced": len(kept) - len(facts),

@@ -102,7 +102,7 @@ async def _load_folder(view: View, folder: Path, owner: Project, tally: Counter[
             await _keep(view, _read(view, path), str(path), owner, tally)
         except TenonError as error:
             view.session.notify(f"skipped: {error}", "warning")
-            tally["files skipped"] += 1
+            tally["skipped"] += 1
 
 
 def _restore(view: View, path: Path, text: str, tally: Counter[str]) -> None:

@@ -1,6 +1,7 @@
 """Conversations, both ways. A log only grows, so the longer copy wins; where both grew, both are kept."""
 
 import asyncio
+import hashlib
 import os
 import re
 from itertools import takewhile
@@ -65,7 +66,8 @@ class Exchange:
         return self._folder / f"{id}.jsonl"
 
     def _stamp(self, id: str) -> str:
-        return f"{transfer.head(self._db, id)}:{self._file(id).stat().st_size}"
+        with self._file(id).open("rb") as file:
+            return f"{transfer.head(self._db, id)}:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
     async def _merge(self, id: str, mine: Conversation | None) -> bool:
         """Returns whether both sides now hold the same."""
