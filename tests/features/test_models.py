@@ -89,6 +89,13 @@ async def test_a_new_server_is_not_sent_another_services_key(project, serve, mon
     assert "authorization" not in mock.requests[-1].headers
 
 
+async def test_a_servers_model_may_be_named_like_a_providers(project, serve):
+    mock = serve(Chat)
+    mock.key, mock.models = None, ["openai/gpt-oss-20b"]
+    await command(project, f"/connect {mock.url}")
+    assert ((await command(project, "Hello")).text, mock.body["model"]) == ("Done.", "openai/gpt-oss-20b")
+
+
 async def test_a_dismissed_picker_saves_nothing(project):
     result = await command(project, "/connect", answers=["anthropic", Answer()])
     assert (result.status, config(project), saved_keys(project.home)) == ("done", {}, {})
@@ -214,6 +221,12 @@ async def test_retry_replaces_an_answer_of_only_words(project, claude, two_model
     assert answers == ["Kept.", "First try.", "Second try.", "Third try."]
     sent = claude.requests[-1].raw
     assert (sent.count(b"Kept."), sent.count(b'"Two"'), b" try." in sent) == (1, 1, False)
+
+
+async def test_retry_after_finished_work_keeps_it_in_view(project):
+    await project.turn(bash("echo first-try"), prompt="Work")
+    await project.turn(prompt="/retry", latest=True)
+    assert (project.model.results, project.model.requests[-1]["messages"][-1]["content"][:4]) == (["first-try"], "Work")
 
 
 async def test_retry_sends_a_prompt_that_had_no_model(project, claude, monkeypatch):

@@ -41,6 +41,12 @@ def test_with_a_base_url_the_name_is_passed_as_typed_with_the_formats_usual_key(
     assert (endpoint.id, endpoint.base_url, endpoint.key.value) == ("openai/x", "http://gateway.invalid", "dummy")
 
 
+def test_a_table_under_a_bare_id_never_sends_a_providers_model_elsewhere(tmp_path):
+    tables = {"a": ModelConfig(context_window=9), "b": ModelConfig(base_url="http://other.invalid")}
+    first, second = (resolve(f"groq/{id}", ModelSettings(models=tables), tmp_path) for id in tables)
+    assert (first.config.context_window, second.base_url) == (9, PRESETS["groq"].base_url)
+
+
 def test_opencode_models_take_their_own_format(tmp_path):
     modes = [resolve(f"opencode/{id}", ModelSettings(), tmp_path).api_mode for id in ("claude-x", "gpt-5.4", "kimi")]
     assert modes == ["anthropic", "responses", "chat"]

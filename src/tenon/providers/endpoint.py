@@ -74,7 +74,7 @@ def expand(name: str, settings: ModelSettings) -> str:
 
 def configured(name: str, settings: ModelSettings) -> ModelConfig:
     """The model's own table, with the general settings: they win for the chosen model, and fill gaps for others."""
-    own = settings.models.get(name) or settings.models.get(name.partition("/")[2]) or ModelConfig()
+    own = settings.table(name, name.partition("/")[2])
     chosen = name == expand(settings.model or "", settings)
     keys = ("base_url", "api_mode", "dialect", "context_window")
     general = {key: value for key in keys if (value := getattr(settings, key)) and (chosen or not getattr(own, key))}

@@ -41,5 +41,9 @@ class ModelSettings(Struct, frozen=True):
     aliases: dict[str, str] = {}
 
     def config_for(self, info: ModelInfo) -> ModelConfig:
-        """The table for this model, under its full name or its bare id."""
-        return self.models.get(info.name) or self.models.get(info.id) or ModelConfig()
+        return self.table(info.name, info.id)
+
+    def table(self, name: str, bare_id: str) -> ModelConfig:
+        """The table under a model's full name or its bare id. One with a URL is about that server's model alone."""
+        shared = self.models.get(bare_id)
+        return self.models.get(name) or (shared if shared and not shared.base_url else ModelConfig())

@@ -88,14 +88,11 @@ async def _connect(session: Session, endpoint: Endpoint, options: Namespace) -> 
     endpoint, offers = (endpoint, []) if options.no_check else await _check(session, endpoint)
     said = [_keep_key(session, endpoint, endpoint.provider)] if endpoint.provider else []
     if model := await _choose(session, endpoint, offers):
-        name = f"{endpoint.provider}/{model}" if endpoint.provider else endpoint.name or model
-        if not endpoint.provider:
-            session.config.save(["models", name, "base_url"], endpoint.base_url)
-            said.append(_keep_key(session, endpoint, name))
+        name = f"{endpoint.provider}/{model}" if endpoint.provider else _save_server(session, endpoint, model)
         for key in ("api_mode", "key_env", "dialect", "context_window"):
             if (value := getattr(endpoint.config, key)) is not None:
                 session.config.save(["models", name, key], value)
-        said.append(_use(session, name))
+        said += ["" if endpoint.provider else _keep_key(session, endpoint, name), _use(session, name)]
     return " ".join(filter(None, said)) or f"Connected to {endpoint.label}."
 
 
@@ -137,6 +134,17 @@ async def _choose(session: Session, endpoint: Endpoint, offers: list[Offer]) -> 
         pull = " `tenon doctor --fix` pulls it." if endpoint.api_mode == "ollama" else ""
         session.notify(f"{endpoint.label} does not list {model}.{hint}{pull}", "warning")
     return model
+
+
+def _save_server(session: Session, endpoint: Endpoint, model: str) -> str:
+    """Returns the model's new name. An id such as `openai/gpt-oss-20b` cannot be it: that would mean the provider."""
+    name = endpoint.name or model
+    if name.partition("/")[0].lower() in (*PRESETS, "local"):
+        name = f"server/{name}"
+    if name != model:
+        session.config.save(["models", name, "id"], model)
+    session.config.save(["models", name, "base_url"], endpoint.base_url)
+    return name
 
 
 def _use(session: Session, name: str) -> str:

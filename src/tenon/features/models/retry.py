@@ -24,9 +24,10 @@ async def retry(session: Session, name: str) -> None:
         last.turn = turn
         await turn.converse(None)
         return
-    if not any(logged.entry.calls for logged in log.read(Assistant, after=prompt.seq)):  # only words: replace them
-        start = next(log.read(TurnStart, before=prompt.seq, backwards=True), None)
-        log.rewind((start or prompt).seq - 1)
+    start = log.last(TurnStart)
+    acted = any(logged.entry.calls for logged in log.read(Assistant, after=prompt.seq))
+    if start and start.seq < prompt.seq and not acted and not (end and end.entry.receipt and end.entry.receipt.files):
+        log.rewind(start.seq - 1)  # the turn was only words, so the new answer can take their place
         session.open(log)
     session.state(LastPrompt).turn, turn.text = turn, prompt.entry.text
     session.emit(Prompted(turn.text))
