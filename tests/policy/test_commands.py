@@ -245,9 +245,8 @@ def test_no_program_that_bash_runs_goes_unseen(tmp_path):
 
 def test_any_text_gets_a_ruling(bench):
     pieces = [*" \n\t;|&<>()[]{}$`'\"\\*?~#=!-,.\0é\udcff", "<<E", "$(", "${", "[[", "((", "2>&1", "../", "--", "-c"]
-    pieces += [
-        f"{word} " for word in ["ls", "cd", "git", "sh", "env", "find", "-exec", "for", "in", "do", "done", "if", "then", "fi", "case", "esac", "x=1", "cp", "E"]
-    ]
+    pieces += ["ls ", "cd ", "git ", "sh ", "env ", "find ", "-exec ", "cp ", "x=1 ", "E ", "~*"]
+    pieces += ["for ", "in ", "do ", "done ", "if ", "then ", "fi ", "case ", "esac "]
     chance, gate = random.Random(5), bench.gate(deny=["Read(secret.txt)", "Bash(git push *)"])
     for _ in range(2000):
         text = "".join(chance.choices(pieces, k=chance.randrange(1, 12)))

@@ -141,7 +141,7 @@ def _tilde(pattern: str, variables: Mapping[str, str]) -> str:
     if not pattern.startswith("~"):
         return pattern
     user, slash, rest = pattern.partition("/")
-    folder = variables.get("HOME", user) if user == "~" else os.path.expanduser(user)
+    folder = variables.get("HOME", user) if user == "~" else os.path.expanduser(user) if user.isascii() else user
     if folder == user:
         raise Obscure
     return folder.translate(_MASK) + slash + rest
