@@ -30,18 +30,18 @@ def setup(api: Extension) -> None:
 
 async def before_end(turn: Turn, reply: Assistant) -> User | None:
     session = turn.session
-    if not (command := (session.settings.verify or "").strip()):
+    if not (command := (turn.verify or session.settings.verify or "").strip()):
         return None
     repairs = session.state(_Repairs)
     if repairs.turn is not turn:
         repairs.turn, repairs.count = turn, 0
-    always = not isinstance(session.config.source("verify"), Path)
+    always = turn.verify or not isinstance(session.config.source("verify"), Path)
     if not (always or repairs.count or reply.text == CHECK_FIRST or await _changed(session)):
         return None
     from tenon.runtime.evidence.verify import run_verify
 
     status, output = await run_verify(session, command)
-    if status and repairs.count < MAX_REPAIRS:
+    if status and (turn.verify or repairs.count < MAX_REPAIRS):
         repairs.count += 1
         plea = f"The verify command failed (exit {status}). Fix the cause; do not weaken the tests."
         return User([Text(plea), Attachment(f"verify: {command}", output)], source="tenon")

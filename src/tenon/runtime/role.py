@@ -7,11 +7,20 @@ from msgspec import Struct
 
 class Role(Struct, frozen=True):
     name: str = ""
-    """Its label on the screen."""
     instructions: str = ""
     """Joins the system prompt."""
     tools: frozenset[str] | None = None
     """The only tools that it may call, as names or patterns such as `mcp__docs__*`."""
+    denied: frozenset[str] = frozenset()
+    temperature: float | None = None
+    number: int = 1
+    """Tells apart those of one name that run at once."""
+
+    @property
+    def label(self) -> str:
+        """Its name on the screen."""
+        return self.name if self.number == 1 else f"{self.name} {self.number}"
 
     def may_call(self, tool: str) -> bool:
-        return self.tools is None or any(fnmatchcase(tool, pattern) for pattern in self.tools)
+        allowed = self.tools is None or any(fnmatchcase(tool, pattern) for pattern in self.tools)
+        return allowed and not any(fnmatchcase(tool, pattern) for pattern in self.denied)

@@ -180,7 +180,7 @@ class Session:
         if not self.parent:
             self.channel.emit(event)
         elif not isinstance(event, Result | Opened):
-            self.channel.emit(replace(event, agent=self.role.name))
+            self.channel.emit(replace(event, agent=self.role.label))
 
     def notify(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
         self.emit(Notice(self.host.secrets.hide(text), level))
@@ -190,7 +190,7 @@ class Session:
 
     async def ask(self, question: Question) -> Answer:
         """Wait for the user. Raises UsageError unless `channel.interactive`."""
-        return await self.channel.ask(replace(self.host.secrets.scrub(question), agent=self.role.name or None))
+        return await self.channel.ask(replace(self.host.secrets.scrub(question), agent=self.role.label or None))
 
     def tell(self, message: str | User) -> None:
         """Append a note for the model, as soon as no call is waiting for its result."""

@@ -43,6 +43,10 @@ class Turn:
         self.model_name: str | None = None
         """A model for this turn only."""
         self.max_output: int | None = None
+        self.max_steps: int | None = None
+        """A step limit for this turn only."""
+        self.verify: str | None = None
+        """A verify command for this turn only, whose repairs go on until the step limit."""
         self.refused: list[str] = []
         self.usages: list[Usage] = []
         self.notes: list[User] = []
@@ -185,7 +189,7 @@ class Turn:
     async def ask_model(self) -> Assistant:
         session = self.session
         for agent in {session, session.top}:
-            if agent.turn and agent.turn.steps >= (limit := agent.settings.max_steps):
+            if agent.turn and agent.turn.steps >= (limit := agent.turn.max_steps or agent.settings.max_steps):
                 raise LimitReached(f"stopped at the limit of {limit:,} steps; raise it with --max-steps, or continue")
         for agent in {session, session.top}:
             if agent.turn:
@@ -214,6 +218,7 @@ class Turn:
             history.prefix.tools,
             max_output=self.max_output,
             effort=session.config.read(ModelSettings).effort,
+            temperature=session.role.temperature,
             conversation=session.id,
         )
         exchange = Exchange(session, session.model, "subagent" if session.parent else "step", shown=True)

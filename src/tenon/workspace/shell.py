@@ -47,6 +47,8 @@ class Shell:
     def __init__(self, root: Path, home: Path, settings: ShellSettings, hidden_env: frozenset[str]) -> None:
         self.root = self.cwd = root
         self.jobs = Jobs(settings.max_jobs)
+        self.variables: dict[str, str] = {}
+        """These replace Tenon's own for every command, as a copy of the project needs."""
         self._home = home
         self._settings = settings
         self._hidden_env = hidden_env
@@ -63,7 +65,7 @@ class Shell:
         keys = {own[name] for name in self._hidden_env if len(own.get(name, "")) >= _SHORTEST_KEY}
         dropped = self._hidden_env | (NEVER_CARRIED - {"SHLVL"})
         kept = {name: value for name, value in own.items() if name not in dropped and value not in keys}
-        return {"PYTHONUNBUFFERED": "1", **kept, **UNATTENDED}
+        return {"PYTHONUNBUFFERED": "1", **kept, **self.variables, **UNATTENDED}
 
     @property
     def tainted(self) -> bool:

@@ -174,9 +174,8 @@ async def _ask(model: Model, request: Request, turn: Turn, attempt: Attempt) -> 
     """Stream one answer. On the user's own machine it ends with its code, since what follows only costs time."""
     question = User([Text(attempt.prompt), *turn.images])
     earlier = _recent(turn, _room(model) // 4) if isinstance(attempt, FileAttempt) else []
-    asked = replace(
-        request, system="", messages=[*as_chat(earlier), question], tools=(), temperature=attempt.temperature
-    )
+    temperature = max(attempt.temperature, request.temperature or 0)
+    asked = replace(request, system="", messages=[*as_chat(earlier), question], tools=(), temperature=temperature)
     text, pieces = "", 0
     async with aclosing(model.stream(asked)) as parts:
         async for part in parts:

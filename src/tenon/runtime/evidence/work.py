@@ -52,12 +52,12 @@ class Work(Struct, frozen=True):
         return self.blind or any(c.path != ".git" and not is_folder(c) for c in self.changes)
 
 
-async def work_of(session: Session) -> Work:
-    """So far, in the turn that the session's owner is in."""
+async def work_of(session: Session, *, since: int | None = None) -> Work:
+    """So far, in the turn that the session's owner is in, or `since` an entry of its log."""
     owner = session.owner
     observer = observer_of(owner)
     await observer.settle()
-    start = (owner.turn and owner.turn.start) or owner.log.head
+    start = ((owner.turn and owner.turn.start) or owner.log.head) if since is None else since
     stretches: list[Stretch] = []
     everything: list[Change] = []
     left_behind: set[str] = set()

@@ -1,0 +1,61 @@
+"""Where copies live. Each folder is locked by its process, so one that nobody holds was left by a crash."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+
+from tenon.core.tasks import uninterrupted
+
+
+@asynccontextmanager
+async def scratch(home: Path) -> AsyncIterator[Path]:
+    """An empty folder that is gone afterwards."""
+    shelf = home.resolve() / "copies"
+    shelf.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = shelf / os.urandom(4).hex()
+    with _locked(shelf, fcntl.LOCK_SH):  # A sweep must not find it between its making and its locking.
+        folder.mkdir()
+        held = os.open(folder, os.O_RDONLY)
+        fcntl.flock(held, fcntl.LOCK_EX)
+    try:
+        yield folder
+    finally:
+        try:
+            await uninterrupted(asyncio.to_thread(_remove, folder))
+        finally:
+            os.close(held)
+
+
+def sweep(home: Path) -> None:
+    """Remove the copies of processes that have died."""
+    shelf = home / "copies"
+    with suppress(OSError):
+        with _locked(shelf, fcntl.LOCK_EX):
+            folders = list(shelf.iterdir())
+        for folder in folders:
+            with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                _remove(folder)
+
+
+@contextmanager
+def _locked(folder: Path, how: int) -> Iterator[None]:
+    held = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(held, how)
+        yield
+    finally:
+        os.close(held)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, children, _ in os.walk(folder):  # Whatever is left is in folders that were made read-only.
+        for child in (os.path.join(parent, name) for name in children):
+            with suppress(OSError):
+                if not os.path.islink(child):
+                    os.chmod(child, 0o700)
+    shutil.rmtree(folder, ignore_errors=True)
