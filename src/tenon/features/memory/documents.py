@@ -19,7 +19,7 @@ from tenon.features.memory.view import View
 from tenon.runtime.actions import Action
 from tenon.runtime.fetch import fetch_page, html_to_markdown
 from tenon.store.memory import LOADED, Fact, Secret
-from tenon.store.memory_places import Project
+from tenon.store.memory_places import Project, same_project
 from tenon.store.memory_secrets import redact
 from tenon.store.memory_text import digest_of
 from tenon.workspace.listing import list_files
@@ -67,7 +67,7 @@ async def load(view: View, where: str, owner: Project) -> Outcome:
             await _keep(view, (await fetch_page(where, check=permitted)).text, where, owner, tally)
         elif path.is_dir():
             await _load_folder(view, path, owner, tally)
-        elif re.match(r'\s*\{\s*"(tenon_memory"|facts"[\s\S]*"tenon_memory")', text := _read(view, path)):
+        elif _is_export(path, text := _read(view, path)):
             _restore(view, path, text, tally)
         else:
             await _keep(view, text, str(path), owner, tally)
@@ -105,6 +105,10 @@ async def _load_folder(view: View, folder: Path, owner: Project, tally: Counter[
             tally["skipped"] += 1
 
 
+def _is_export(path: Path, text: str) -> bool:
+    return '"tenon_memory"' in text and (path.suffix.lower() == ".json" or text.lstrip().startswith("{"))
+
+
 def _restore(view: View, path: Path, text: str, tally: Counter[str]) -> None:
     """What was forgotten here since the export comes back, as a new fact: loading it is the later wish."""
     try:
@@ -116,7 +120,11 @@ def _restore(view: View, path: Path, text: str, tally: Counter[str]) -> None:
     if given.tenon_memory > SCHEMA:
         raise UsageError(f"{path} was exported by a newer Tenon; upgrade to load it")
     with view.session.db.transaction():
-        for fact in given.facts:
+        for index, fact in enumerate(given.facts):
+            if not fact.text.strip():
+                raise UsageError(f"{path}:1: not a valid export: the text is empty - at `$.facts[{index}]`")
+            if fact.project and not same_project(fact.project, view.project.marks):
+                tally["for other projects"] += 1
             try:
                 tally["known" if view.memory.restore(replace(fact, state="live")).merged else "new"] += 1
             except Secret:

@@ -11,7 +11,7 @@ from tenon.runtime import embeddings
 from tenon.runtime.identity import identify, repository_of
 from tenon.runtime.session import Session
 from tenon.store.memory import LOADED, Fact, Memory, Saved
-from tenon.store.memory_places import Project
+from tenon.store.memory_places import Project, same_project
 from tenon.workspace.files import version_of
 
 MAX_WATCHED_FILES = 10
@@ -78,7 +78,7 @@ class View:
 
     def changed(self, fact: Fact) -> list[str]:
         """Its files that have changed since. Another project's cannot be told from here."""
-        if fact.project and set(fact.project.split()).isdisjoint(self.project.marks.split()):
+        if fact.project and not same_project(fact.project, self.project.marks):
             return []
         return [name for name, version in fact.files.items() if self._version(name) != version]
 
