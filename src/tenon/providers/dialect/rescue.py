@@ -82,9 +82,11 @@ def _calls(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
 
 def _from_json(value: object) -> ToolCall:
     match value:
+        case {"description": _}:
+            pass  # A tool's definition.
         case {"name": str(name), "arguments": args} | {"name": str(name), "parameters": args}:
             args = json.loads(args or "{}") if isinstance(args, str) else args
-            if isinstance(args, dict) and "description" not in value:  # With one, it is a tool's definition.
+            if isinstance(args, dict):
                 return ToolCall("", name, args)
     raise ValueError("not a call")
 
@@ -93,7 +95,7 @@ def _parameters(name: str, body: str, tools: Sequence[ToolSpec]) -> dict[str, An
     """Values come as bare text, so the tool's schema says which of them are JSON."""
     if body.lstrip().startswith("{"):
         return dict(json.loads(body))
-    schemas = next((tool.parameters.get("properties", {}) for tool in tools if tool.name == name), {})
+    schemas: dict[str, Any] = next((tool.parameters.get("properties", {}) for tool in tools if tool.name == name), {})
     args, at, body = {}, 0, body.strip()
     while at < len(body):
         if not (parameter := _PARAMETER.match(body, at)):

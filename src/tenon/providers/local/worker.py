@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import mistralrs
 import msgspec
@@ -91,7 +92,8 @@ class _Engine:
             enable_thinking=False,
         )
         output, cut = 0, False
-        for chunk in self._runner.send_chat_completion_request(request):
+        chunks: Any = self._runner.send_chat_completion_request(request)  # Its stubs do not know that this streams.
+        for chunk in chunks:
             if stop.is_set():
                 break  # The engine drops a sequence that nobody listens to.
             choice = chunk.choices[0]
@@ -105,6 +107,7 @@ class _Engine:
 
 def _load(path: Path) -> mistralrs.Runner:
     """Safetensors are quantised to 8 bits as they load, which halves the memory and doubles the speed."""
+    which: Any  # The stubs do not make the variants of Which its subtypes.
     try:
         if path.is_file():
             which = mistralrs.Which.GGUF(quantized_model_id=str(path.parent), quantized_filename=path.name)
