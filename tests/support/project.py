@@ -54,7 +54,7 @@ class Project:
     async def session(self, *, answers=None, trust=False, latest=False, resume=None, **settings):
         """A started Session on the scripted model, in yolo mode unless `settings` say otherwise.
 
-        With `answers` (choice ids, Answers, or functions of the Question) it is interactive, and they are given in turn.
+        With `answers` (choice ids, Answers, or functions of the Question) it is interactive, and gets them in turn.
         A setting of None is left out.
         """
         settings = {"model": "scripted", "base_url": self.model.url, "mode": "yolo", **settings}

@@ -54,8 +54,18 @@ def test_text_that_the_encoding_cannot_hold_is_refused_with_the_setting():
     [
         ("\tx()\n", "    x()", "    x()\n    if y:\n        z()", "\tx()\n\tif y:\n\t\tz()\n"),
         ("\t\tx()\n", "    x()", "    if y {\n        x()\n    }", "\t\tif y {\n\t\t\tx()\n\t\t}\n"),
-        ("    if a:\n        b\n", "if a:\n    b", "if a:\n    if c:\n        b\nd", "    if a:\n        if c:\n            b\n    d\n"),
-        ("\tif a:\n\t\tb\n\tc\n", "if a:\n        b\n    c", "if z:\n        b\n        y\n    c", "\tif z:\n\t\tb\n\t\ty\n\tc\n"),
+        (
+            "    if a:\n        b\n",
+            "if a:\n    b",
+            "if a:\n    if c:\n        b\nd",
+            "    if a:\n        if c:\n            b\n    d\n",
+        ),
+        (
+            "\tif a:\n\t\tb\n\tc\n",
+            "if a:\n        b\n    c",
+            "if z:\n        b\n        y\n    c",
+            "\tif z:\n\t\tb\n\t\ty\n\tc\n",
+        ),
         ("if a:\n    b\n", "if a:\n  b", "if a:\n  if c:\n    b", "if a:\n    if c:\n        b\n"),
         ("if a:\n  b\n", "\tb", "\tif c:\n\t\tb", "if a:\n  if c:\n    b\n"),
         ("f(\n\t\tx\n)\n", "        x\n", "        x\n    y\n", "f(\n\t\tx\n\ty\n)\n"),
@@ -67,7 +77,7 @@ def test_text_that_the_encoding_cannot_hold_is_refused_with_the_setting():
         ("a\n\tb\n", "\n    b", "\n    c", "a\n\tc\n"),
         ("\tif a {\n\t\tb\n\t}\n", "if a {\nb\n}", "if a {\nc\n}", "\tif a {\n\t\tc\n\t}\n"),
     ],
-)  # fmt: skip
+)
 def test_a_match_apart_from_whitespace_is_indented_like_the_file(before, old, new, after):
     assert edited(before, (old, new)).decode() == after
 

@@ -53,7 +53,7 @@ async def write(args: WriteArgs, action: Action) -> Outcome:
 
 
 async def edit(args: EditArgs, action: Action) -> Outcome:
-    """Replace exact text in a file; all edits apply or none. old must be unique, unless line (its start) or all is set."""
+    """Replace exact text in a file; all edits or none. old must be unique unless line (its start) or all is set."""
     from tenon.features.files.changes import carry_out
 
     return await carry_out(args, action.session)

@@ -1,4 +1,4 @@
-"""`write` and `edit`. A change is planned once for the preview, and again after approval, from the file as it is then."""
+"""`write` and `edit`. A change is planned for the preview, and again after approval, from the file as it is then."""
 
 import asyncio
 import os

@@ -15,7 +15,8 @@ def setup(api: Extension) -> None:
         "sessions",
         "List, show, export, delete or recover conversations",
         lazy(f"{__name__}.manage:sessions"),
-        usage="[list [--all] [--limit N] | show ID | export ID [FILE] [--format md|json] | delete ID... | recover [ID]]",
+        usage="[list [--all] [--limit N] | show ID | export ID [FILE] [--format md|json] | delete ID... "
+        "| recover [ID]]",
         complete=lambda session: ("list", "show", "export", "delete", "recover", *_keys(session)),
     )
     resume = lazy(f"{__name__}.switch:resume")

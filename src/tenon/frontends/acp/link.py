@@ -71,7 +71,9 @@ class Link:
             elif question.choices:
                 answer = Answer(await self._choose(question, question.choices))
             else:
-                self.session.notify(f"An editor cannot answer “{question.text}”. Say it in a prompt, or use a terminal.")
+                self.session.notify(
+                    f"An editor cannot answer “{question.text}”. Say it in a prompt, or use a terminal."
+                )
         except (RequestError, ConnectionError, ValueError) as error:
             self.session.notify(f"the editor did not answer “{question.text}”: {error}", "warning")
         with suppress(UsageError):  # withdrawn meanwhile

@@ -231,7 +231,11 @@ def data_url(image: Image) -> str:
 
 def result_images(results: list[ToolResult]) -> list[str | Image]:
     """For formats whose results hold only text: the images, to be sent as the user's next message."""
-    return [part for r in results if r.images for part in (f"Images from `{r.name}` ({r.call_id}):", *r.images)]
+    parts: list[str | Image] = []
+    for result in results:
+        if result.images:
+            parts += [f"Images from `{result.name}` ({result.call_id}):", *result.images]
+    return parts
 
 
 def _content(part: Text | Image | Attachment) -> str | Image:

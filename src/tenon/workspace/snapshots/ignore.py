@@ -9,7 +9,7 @@ from tenon.core.text import decode
 from tenon.workspace.snapshots.store import key_of
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
 
 MAX_RULE_BYTES = 1 << 20
 MAX_IGNORED_NAMES = 5_000
@@ -46,12 +46,12 @@ class Rules:
     @cached_property
     def _spec(self) -> "GitIgnoreSpec":
         from pathspec import GitIgnoreSpec
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        spec = GitIgnoreSpec([])
-        patterns: list[Pattern] = []
+        patterns = []
         for line in decode(self._text).text.splitlines():
             with suppress(ValueError):  # Git, too, passes over a pattern that it cannot read.
-                patterns += spec.from_lines([line]).patterns
+                patterns.append(GitIgnoreSpecPattern(line))
         return GitIgnoreSpec(patterns)
 
 
