@@ -1,0 +1,70 @@
+"""Subagents: `task` for the model, and `/agents` for the user."""
+
+import asyncio
+
+from msgspec import Struct
+
+from tenon.core.text import one_line
+from tenon.core.tools import Outcome
+from tenon.runtime.actions import Action
+from tenon.runtime.children import AgentSettings
+from tenon.runtime.commands import lazy
+from tenon.runtime.documents import shelves
+from tenon.runtime.extension import Extension, no_effects
+from tenon.runtime.session import Session
+
+MAX_LISTED = 40
+MAX_DESCRIPTION = 200
+
+
+class TaskArgs(Struct, frozen=True):
+    prompt: str
+    agent: str = ""
+
+
+def setup(api: Extension) -> None:
+    api.settings(AgentSettings)
+    api.tool(task, effects=no_effects)  # Each of the child's own actions passes the gate.
+    api.context(_catalogue)
+    api.on_start(_start)
+    api.command("agents", "List the subagents, and those at work", lazy(f"{__name__}.listing:agents"), anytime=True)
+
+
+async def task(args: TaskArgs, action: Action) -> Outcome:
+    """Run a subagent: explorer|planner|implementer|reviewer|tester
+
+    It sees nothing of this conversation, so put all that it needs in the prompt. Several calls in one reply run at
+    once, and those that write get a copy of the project each, which is merged back. Without `agent`, it has every tool.
+    """
+    from tenon.features.agents.task import run_task
+
+    return await run_task(action.session, args.agent, args.prompt)
+
+
+def _has_own_agents(session: Session) -> bool:
+    return bool(session.config.read(AgentSettings).agents or shelves(session.config, "agents"))
+
+
+async def _catalogue(session: Session) -> str | None:
+    if not (session.role.may_call("task") and _has_own_agents(session)):
+        return None
+    from tenon.runtime.agents.definitions import own_agents
+
+    agents = list(own_agents(session.config)[0].values())
+    lines = [f"- {agent.name}: {one_line(agent.description, MAX_DESCRIPTION)}" for agent in agents[:MAX_LISTED]]
+    if rest := agents[MAX_LISTED:]:
+        lines.append(f"- also {', '.join(agent.name for agent in rest)}")
+    return "\n".join(["More agents for `task`:", *lines]) if lines else None
+
+
+async def _start(session: Session) -> None:
+    if _has_own_agents(session):
+        from tenon.runtime.agents.definitions import own_agents
+
+        for problem in own_agents(session.config)[1]:
+            session.notify(problem, "warning")
+    if any(session.home.glob("copies/*")):
+        from tenon.workspace.copies.folders import sweep
+
+        sweeping = asyncio.ensure_future(asyncio.to_thread(sweep, session.home))
+        session.cleanup.push_async_callback(asyncio.wait, [sweeping])

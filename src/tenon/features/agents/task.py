@@ -1,0 +1,57 @@
+"""One call of `task`: whether it needs a copy of the project, and when its turn comes."""
+
+import asyncio
+from contextlib import suppress
+
+from tenon.core.errors import TenonError, ToolError
+from tenon.core.messages import Assistant
+from tenon.core.text import plural
+from tenon.core.tools import Outcome
+from tenon.runtime.agents import Agent, Report, find_agent, run_agent
+from tenon.runtime.calls import unwrap
+from tenon.runtime.children import AgentSettings
+from tenon.runtime.session import Session
+
+
+class _Queue:
+    """The `task` calls of one session."""
+
+    def __init__(self) -> None:
+        self.places: asyncio.Semaphore | None = None
+        self.in_the_project = asyncio.Lock()
+
+
+async def run_task(session: Session, name: str, prompt: str) -> Outcome:
+    if not prompt.strip():
+        raise ToolError("The prompt is empty. Say what the subagent should do.")
+    agent, queue = find_agent(session, name), session.state(_Queue)
+    queue.places = queue.places or asyncio.Semaphore(session.config.read(AgentSettings).max_agents)
+    async with queue.places:
+        if agent.writes and session.gate.mode != "plan" and _writers(session) > 1:
+            report = await _apart(session, agent, prompt, queue)
+        else:
+            report = await run_agent(session, agent, prompt)
+    ending = plural(len(report.conflicts), "conflict") if report.conflicts else report.result.status
+    return Outcome(report.text, "ok" if report.ok else "error", f"{agent.name}, {ending}")
+
+
+async def _apart(session: Session, agent: Agent, prompt: str, queue: _Queue) -> Report:
+    from tenon.runtime.copies import CannotCopy
+
+    try:
+        return await run_agent(session, agent, prompt, isolated=True)
+    except CannotCopy as error:
+        session.notify(f"{error}. {agent.name} works in the project itself, when no other does.", "warning")
+    async with queue.in_the_project:
+        return await run_agent(session, agent, prompt)
+
+
+def _writers(session: Session) -> int:
+    """How many subagents that may write the latest reply asks for."""
+    reply = next(message for message in reversed(session.history.messages) if isinstance(message, Assistant))
+    count = 0
+    for call in reply.calls:
+        with suppress(TenonError):  # That call will fail by itself.
+            tool, args = unwrap(call)
+            count += tool.lower() == "task" and find_agent(session, str(args.get("agent") or "")).writes
+    return count
