@@ -36,7 +36,7 @@ async def task(args: TaskArgs, action: Action) -> Outcome:
     It sees nothing of this conversation, so put all that it needs in the prompt. Several calls in one reply run at
     once, and those that write get a copy of the project each, which is merged back. Without `agent`, it has every tool.
     """
-    from tenon.features.agents.task import run_task
+    from tenon.features.agents.starting import run_task
 
     return await run_task(action.session, args.agent, args.prompt)
 
