@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.fence import Fence
 from tests.support.project import KEY, Project
 from tests.support.scripted import ScriptedModel
 
@@ -23,6 +24,25 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TENON_HOME", str(home / ".tenon"))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.fixture(scope="session")
+def fence():
+    with Fence() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def fenced(request, fence, monkeypatch):
+    """An HTTPS request that would leave the machine is stopped, and fails its test. `system` tests may download."""
+    if not request.node.get_closest_marker("system"):
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("HTTPS_PROXY", fence.url)
+    fence.stopped.clear()
+    yield
+    assert not fence.stopped
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ async def test_the_model_goes_on_after_a_stopped_reply_and_a_prompt_that_is_too_
 def test_the_worker_ends_when_tenon_is_killed(project):
     child = project.spawn("run", STORY, "--model", f"local/{TINY}", "--json")
     next(line for line in child.stdout if json.loads(line)["type"] == "delta")
-    listed = subprocess.run(["ps", "-A", "-o", "ppid=,pid=,args="], capture_output=True, text=True).stdout
+    listed = subprocess.run(["ps", "-Aww", "-o", "ppid=,pid=,args="], capture_output=True, text=True).stdout
     [worker] = [row[1] for row in map(str.split, listed.splitlines()) if row[0] == str(child.pid) and TINY in row]
     child.kill()
     state = ["ps", "-o", "stat=", "-p", worker]

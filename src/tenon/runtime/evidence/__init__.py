@@ -52,7 +52,7 @@ async def _end_turn(turn: Turn) -> None:
 
 
 async def _observe(action: Action, proceed: Callable[[], Awaitable[Outcome]]) -> Outcome:
-    if only_reads(action.effects):
+    if only_reads(action.effects) and action.name != "health":  # a health check is evidence even if it is only a URL
         return await proceed()
     from tenon.runtime.evidence.reach import reach_of
 
