@@ -23,6 +23,8 @@ class Database:
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.path = path
         self._migrated: set[str] = set()
+        self._damage = ""
+        """Once it is known, every statement fails with it, so that nothing more is written."""
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing a descriptor of an open database would drop this process's locks on it
@@ -101,24 +103,38 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        if self._damage:
+            raise TenonError(self._damage)
         try:
             yield
         except sqlite3.IntegrityError:
             raise
-        except (sqlite3.DatabaseError, OSError) as error:
+        except (sqlite3.DatabaseError, OSError, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorname", "")
-            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                advice = (
+            garbled = isinstance(error, UnicodeDecodeError) or str(error).startswith("Could not decode")
+            if garbled or code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or self._schema_is_damaged(code):
+                self._damage = (
+                    f"cannot use the database {self.path}: {'it holds text that is not UTF-8' if garbled else error}. "
                     "It is damaged, and Tenon has left it as it is. Move it aside to start afresh; "
-                    "`sqlite3 OLD .recover | sqlite3 NEW` saves what can still be read"
+                    "`sqlite3 OLD .recover | sqlite3 NEW` saves what can still be read."
                 )
-            elif code.startswith("SQLITE_BUSY"):
+                raise TenonError(self._damage) from None
+            if code.startswith("SQLITE_BUSY"):
                 advice = f"Another process held it for {BUSY_SECONDS} seconds; try again"
             elif code == "SQLITE_ERROR":
                 raise
             else:
                 advice = "Check that the disk has room and the folder is writable, or set TENON_HOME to another"
             raise TenonError(f"cannot use the database {self.path}: {error}. {advice}.") from None
+
+    def _schema_is_damaged(self, code: str) -> bool:
+        """Damage to a column's name looks like a mistake in the statement."""
+        try:
+            if code == "SQLITE_ERROR":
+                self._connection.execute("SELECT sql FROM sqlite_master").fetchall()
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
+            return True
+        return False
 
 
 def _statements(script: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,6 +49,8 @@ class Files:
         self.root = root
         self.encoding = encoding
         self._home = home
+        self._draft_link = home / "draft"
+        """Points to the file that a write is filling, so that what a kill leaves behind can be found."""
 
     def name(self, path: Path) -> str:
         """The path as it is shown: relative inside the project, absolute outside."""
@@ -115,12 +117,24 @@ class Files:
                     raise ToolError(f"{self.name(path)} changed just now, so nothing was written. Read it again.")
                 if replacing is None:
                     target.parent.mkdir(parents=True, exist_ok=True)
-                    _swap_in(target, data, None)
+                    self._swap_in(target, data, None)
                 else:
                     self._replace(target, data, replacing)
         except OSError as error:
             reason = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
             raise ToolError(f"Cannot write {self.name(path)}: {reason}.") from None
+
+    def tidy(self) -> None:
+        """Remove the draft of a write during which Tenon was killed."""
+        if self._draft_link.is_symlink():
+            with suppress(OSError), self._lock():
+                self._drop_draft()
+
+    def _drop_draft(self) -> None:
+        with suppress(OSError):
+            if (draft := self._draft_link.readlink()).match(".tenon-*.tmp"):
+                draft.unlink()
+        self._draft_link.unlink(missing_ok=True)
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
@@ -136,7 +150,7 @@ class Files:
             raise ToolError(f"{self.name(target)} is read-only, so nothing was written.")
         if status.st_nlink == 1:
             try:
-                return _swap_in(target, data, status)
+                return self._swap_in(target, data, status)
             except PermissionError:
                 pass  # The folder is closed to us, or the file is another user's and a new one would be ours.
         return self._overwrite(target, data, old)
@@ -145,32 +159,50 @@ class Files:
         """Write in place. That is not atomic, so a backup exists for as long as the file is half written."""
         folder = self._home / "backups"
         folder.mkdir(exist_ok=True, mode=0o700)
-        with target.open("r+b") as stream:
-            handle, backup = tempfile.mkstemp(dir=folder, prefix=f"{target.name[:40]}.")
+        handle, backup = tempfile.mkstemp(dir=folder, prefix=f"{target.name[:40]}.")
+        try:
             with open(handle, "wb") as copy:
                 _fill(copy, old)
-            try:
-                _fill(stream, data)
-            except OSError as error:
+            write_in_place(target, data)
+        except OSError as error:
+            if target.read_bytes() != old:
                 raise ToolError(
                     f"Cannot write {self.name(target)}: {error.strerror}. Its old content is in {backup}."
                 ) from None
+            os.unlink(backup)
+            raise
         os.unlink(backup)
 
+    def _swap_in(self, target: Path, data: bytes, old: os.stat_result | None) -> None:
+        """Write beside the target and rename, so that a reader or a crash finds all of the old or all of the new."""
+        draft = target.with_name(f".tenon-{os.urandom(6).hex()}.tmp")
+        self._drop_draft()
+        with suppress(OSError):  # A full disk under the home folder need not stop a write to another.
+            self._draft_link.symlink_to(draft)
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666), "wb") as stream:
+                _fill(stream, data)
+            if old:
+                os.chown(draft, old.st_uid, old.st_gid)
+                shutil.copystat(target, draft)
+                os.utime(draft)
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+            self._draft_link.unlink(missing_ok=True)
 
-def _swap_in(target: Path, data: bytes, old: os.stat_result | None) -> None:
-    """Write beside the target and rename, so that a reader or a crash finds all of the old or all of the new."""
-    draft = target.with_name(f".tenon-{os.urandom(6).hex()}.tmp")
+
+def write_in_place(path: Path, data: bytes) -> None:
+    """The file grows first, so that a full disk is met before any old byte is replaced."""
+    size = path.stat().st_size
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666), "wb") as stream:
-            _fill(stream, data)
-        if old:
-            os.chown(draft, old.st_uid, old.st_gid)
-            shutil.copystat(target, draft)
-            os.utime(draft)
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+        with path.open("ab") as stream:
+            stream.write(data[size:])
+    except OSError:
+        os.truncate(path, size)
+        raise
+    with path.open("r+b") as stream:
+        _fill(stream, data)
 
 
 def _fill(stream: BinaryIO, data: bytes) -> None:

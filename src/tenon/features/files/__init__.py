@@ -7,6 +7,7 @@ from tenon.core.tools import Outcome
 from tenon.runtime.actions import Action
 from tenon.runtime.commands import lazy
 from tenon.runtime.extension import Extension
+from tenon.runtime.session import Session
 from tenon.workspace.edits import Edit
 
 
@@ -31,6 +32,11 @@ def setup(api: Extension) -> None:
     api.tool(read, effects=lambda args, action: [Read(action.session.workspace.resolve(args.path))], core=True)
     api.tool(write, effects=declare, core=True)
     api.tool(edit, effects=declare, core=True)
+    api.on_start(tidy)
+
+
+async def tidy(session: Session) -> None:
+    session.workspace.files.tidy()
 
 
 async def read(args: ReadArgs, action: Action) -> Outcome:

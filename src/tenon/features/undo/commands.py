@@ -30,7 +30,7 @@ async def undo(session: Session, args: str) -> Shown:
     else:
         where = "in this conversation" if session.log.head else f"in {session.root}"
         raise TenonError(f"there is nothing to undo {where}")
-    report = await move(session, sorted(spans + passed_over, key=lambda span: span.id), [], options)
+    report = await move(session, sorted(spans + passed_over, key=lambda span: span.id), [], options, repeatable=True)
     notes = ["Redo brings this back."]
     if not all(span.paths for span in spans):
         notes = ["Changes that you made while a command ran are among these. Redo brings everything back."]
@@ -38,6 +38,8 @@ async def undo(session: Session, args: str) -> Shown:
         if report.uncovered and session.turn and not options.dry_run:
             session.turn.mark("error")
         return report.shown(f"No file was restored for {_name(session, spans, options.step)}.")
+    if report.failed:
+        return report.shown(f"Undid a part of {_name(session, spans, options.step)}.")
     return report.shown(f"Undid {_name(session, spans, options.step)}.", *notes)
 
 
@@ -55,7 +57,7 @@ async def redo(session: Session, args: str) -> Shown:
     kept = observer_of(session).journal.kept(latest)
     if kept.paths and spans != undone:
         raise TenonError("that undo met conflicts, so it can be redone only as a whole; leave out --step")
-    report = await move(session, [], spans, options, kept)
+    report = await move(session, [], spans, options, kept, repeatable=True)
     return report.shown(f"Redid {_name(session, spans, options.step)}.")
 
 

@@ -63,9 +63,18 @@ async def spans_of(session: Session) -> list[Span]:
 
 
 async def move(
-    session: Session, back: Sequence[Span], forward: Sequence[Span], options: Namespace, kept: Kept | None = None
+    session: Session,
+    back: Sequence[Span],
+    forward: Sequence[Span],
+    options: Namespace,
+    kept: Kept | None = None,
+    *,
+    repeatable: bool = False,
 ) -> Report:
-    """Take back `back`, then apply `forward`. On a conflict nothing changes, unless the user says what to do."""
+    """Take back `back`, then apply `forward`. On a conflict nothing changes, unless the user says what to do.
+
+    A `repeatable` move does not count as made while a path fails, so that the same command can finish it.
+    """
     observer = observer_of(session)
     if running := next((span for span in back if span.after is None), None):
         raise TenonError(
@@ -76,24 +85,36 @@ async def move(
     skipped = steps.obstacles | ({} if force else steps.conflicts)
     changes = [change for change in steps.changes if change.path not in skipped]
     failed: dict[str, str] = {}
-    if not options.dry_run:
+    wanted, unfinished = {change.path: change.after for change in changes}, False
+    if not options.dry_run and force and steps.conflicts:
         # The record comes first: whatever happens next, what is about to be replaced can be brought back.
-        theirs = Kept(steps.present, [*steps.conflicts, *steps.obstacles])
-        observer.journal.bring_back(forward)
-        if back:
-            observer.journal.take_back(back, theirs)
-        elif force and steps.conflicts:
+        _record(session, back, forward, steps)
+        if not back:
             forced = [change for change in changes if change.path in steps.conflicts]
             failed = await _replace_undoably(session, forced, forward[-1])
-        failed |= await observer.snapshots.restore({change.path: change.after for change in changes})
+        failed |= await observer.snapshots.restore(wanted)
+    elif not options.dry_run:
+        # The record comes last: after a kill, the same command goes on here and does not take back an earlier turn.
+        failed = await observer.snapshots.restore(wanted)
+        if not (unfinished := bool(repeatable and failed and not options.skip)):
+            _record(session, back, forward, steps)
     done = [change for change in changes if change.path not in failed]
     files = _verbs(session, done, options.dry_run)
     report = Report(files, _printable(skipped), _printable(failed), steps.uncovered, options.dry_run)
     if files and not options.dry_run:
         _tell_models(session, [*back, *forward], files)
     if failed and session.turn:
-        session.turn.mark("error", f"{plural(len(failed), 'path')} could not be restored")
+        advice = "; run this again once the cause is gone, or add --skip to go on without" if unfinished else ""
+        session.turn.mark("error", f"{plural(len(failed), 'path')} could not be restored{advice}")
     return report
+
+
+def _record(session: Session, back: Sequence[Span], forward: Sequence[Span], steps: Plan) -> None:
+    journal = observer_of(session).journal
+    with session.db.transaction():
+        journal.bring_back(forward)
+        if back:
+            journal.take_back(back, Kept(steps.present, [*steps.conflicts, *steps.obstacles]))
 
 
 async def _ask_to_force(session: Session, steps: Plan) -> bool:

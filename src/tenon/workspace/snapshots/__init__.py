@@ -133,8 +133,10 @@ class Snapshots:
 
     def _restore(self, root: Path, wanted: Nodes, others: Nodes) -> dict[str, str]:
         for path, node in wanted.items():
-            if node and node.kind != "folder" and not self._store.has(node.key):
-                raise SnapshotError(f"the saved copy of {path} is no longer in {self.folder}")
+            if node and node.kind != "folder":
+                if not self._store.has(node.key):
+                    raise SnapshotError(f"the saved copy of {path} is no longer in {self.folder}")
+                self._store.get(node.key)  # Damage must come to light before the first file changes.
         return restore.restore(self._store, root, wanted, {path: restore.look(root, path) for path in wanted}, others)
 
     def _prune_when_due(self) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 
+from tenon.workspace.files import write_in_place
 from tenon.workspace.snapshots.ignore import CACHES
-from tenon.workspace.snapshots.store import Store
+from tenon.workspace.snapshots.store import Store, key_of
 from tenon.workspace.snapshots.tree import Node, node_of, same
 
 Nodes = Mapping[str, Node | None]
@@ -115,12 +116,14 @@ def _write(path: Path, node: Node, data: bytes, now: Node | None, twins: dict[tu
     """The file gets a new timestamp on purpose: build tools must see that it changed."""
     if node.kind == "file" and node.shared and now and now.kind == "file" and now.shared and now.inode == node.inode:
         path.chmod(node.mode | stat.S_IWUSR)
-        path.write_bytes(data)  # In place, so that its other names follow.
+        write_in_place(path, data)  # So that its other names follow.
         path.chmod(node.mode)
         twins[node.inode, node.key] = path
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".tenon-{os.urandom(6).hex()}")
+    # Always the same name for this file, so that the next try clears what a kill left.
+    draft = path.with_name(f".tenon-{key_of(os.fsencode(path.name)).hex()[:12]}")
+    draft.unlink(missing_ok=True)
     try:
         if node.kind == "link":
             os.symlink(data, draft)

@@ -62,7 +62,8 @@ class Store:
             if self._in_use < 0:
                 self._in_use = os.open(self.folder, os.O_RDONLY)
                 fcntl.flock(self._in_use, fcntl.LOCK_SH)
-            (self.folder / "root").write_bytes(os.fsencode(self._root))
+            if not (label := self.folder / "root").exists() or not label.stat().st_size:
+                label.write_bytes(os.fsencode(self._root))
             connection = sqlite3.connect(
                 self.folder / "objects.db", LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
@@ -85,9 +86,13 @@ class Store:
             with self._db as db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield
-        except sqlite3.OperationalError as error:
-            raise SnapshotError(f"the snapshot store {self.folder} cannot be used: {error}") from error
-        except (sqlite3.DatabaseError, zlib.error) as error:
+        except (sqlite3.DatabaseError, zlib.error, UnicodeDecodeError) as error:
+            # The statements here are fixed, so one that SQLite cannot make sense of means a damaged schema.
+            if (
+                isinstance(error, sqlite3.OperationalError)
+                and getattr(error, "sqlite_errorcode", 0) > sqlite3.SQLITE_ERROR
+            ):
+                raise SnapshotError(f"the snapshot store {self.folder} cannot be used: {error}") from error
             raise SnapshotError(f"the snapshot store is damaged ({error}); delete {self.folder}") from error
         except OSError as error:
             where = os.fsdecode(error.filename or self.folder)
@@ -103,10 +108,12 @@ class Store:
         return self._db.execute("SELECT 1 FROM objects WHERE key = ?", (key,)).fetchone() is not None
 
     def get(self, key: bytes) -> bytes:
-        row = self._db.execute("SELECT data FROM objects WHERE key = ?", (key,)).fetchone()
+        row = self._db.execute("SELECT CAST(data AS BLOB) FROM objects WHERE key = ?", (key,)).fetchone()
         if row is None:
             raise SnapshotError(f"the snapshot is no longer in {self.folder}: it was pruned or deleted")
-        return zlib.decompress(row[0])
+        if key_of(data := zlib.decompress(row[0] or b"")) != key:
+            raise sqlite3.DatabaseError("an object does not match its key")
+        return data
 
     def put_listing(self, listing: Listing) -> bytes:
         return self.put(msgpack.encode(listing))
