@@ -11,7 +11,7 @@ The changes are held by the snapshot store, so they outlive the copy.
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from tenon.core.errors import TenonError
 from tenon.runtime.children import child
 from tenon.runtime.evidence.observer import observer_of
+from tenon.runtime.evidence.records import Observed
 from tenon.runtime.evidence.work import work_of
 from tenon.runtime.role import Role
 from tenon.runtime.session import Session
@@ -61,13 +62,32 @@ async def child_in_copy(
         role = replace(role, instructions=f"{role.instructions}\n\n{IN_A_COPY}")
         async with child(parent, role, root=copy.root, **options) as session:
             session.workspace.shell.variables |= copy.variables
-            yield session
+            try:
+                yield session
+            finally:
+                _pass_on_uncovered(session, parent.owner)
+
+
+def _pass_on_uncovered(session: Session, owner: Session) -> None:
+    """What a child wrote outside its copy outlasts the copy, so the parent's receipt names it."""
+    notes = [note for _, _, entry in session.log.read(Observed) for note in entry.uncovered]
+    if (outside := [note for note in notes if note.endswith("(outside the project)")]) and owner.turn:
+        owner.turn.begin()
+        owner.log.append(Observed(owner.turn.start or 0, session.role.label, uncovered=outside))
+
+
+def is_inside(name: str) -> bool:
+    """Whether a file of this name would lie within a project."""
+    path = PurePosixPath(name)
+    return bool(path.parts) and not (path.is_absolute() or ".." in path.parts or "\0" in name)
 
 
 async def _fill(parent: Session, folder: Path, source: Path | Mapping[str, str]) -> Copy:
     if not isinstance(source, Path):
         (root := folder / "project").mkdir()
         for name, text in source.items():
+            if not is_inside(name):
+                raise TenonError(f"{name!r} is not a path inside the project")
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(text.encode())
         return Copy(root, {"GIT_CEILING_DIRECTORIES": str(folder)})

@@ -59,10 +59,9 @@ async def _catalogue(session: Session) -> str | None:
 
 async def _start(session: Session) -> None:
     if _has_own_agents(session):
-        from tenon.runtime.agents.definitions import own_agents
+        from tenon.features.agents.listing import checked_agents
 
-        for problem in own_agents(session.config)[1]:
-            session.notify(problem, "warning")
+        checked_agents(session)
     if any(session.home.glob("copies/*")):
         from tenon.workspace.copies.folders import sweep
 

@@ -1,35 +1,53 @@
 """`/agents`."""
 
+from typing import NamedTuple
+
 from tenon.core.details import Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.text import one_line, plural
-from tenon.runtime.agents import load_agents
+from tenon.runtime.agents import Agent, load_agents
 from tenon.runtime.children import running
 from tenon.runtime.session import Session
+
+
+class _Warned(set[str]):
+    pass
+
+
+class _AtWork(NamedTuple):
+    agent: str
+    model: str
+    steps: int
+    prompt: str
+
+
+def checked_agents(session: Session) -> list[Agent]:
+    """The user hears once of each file that was passed over."""
+    known, problems = load_agents(session.config)
+    warned = session.state(_Warned)
+    for problem in problems:
+        if problem not in warned:
+            warned.add(problem)
+            session.notify(problem, "warning")
+    return list(known.values())
 
 
 async def agents(session: Session, args: str) -> Shown:
     if args:
         raise UsageError("/agents takes no arguments; to set one to work, ask for it by name in a prompt")
-    known, problems = load_agents(session.config)
-    for problem in problems:
-        session.notify(problem, "warning")
+    known = checked_agents(session)
     at_work = [
-        {"agent": label, "model": child.model_name, "steps": child.turn.steps, "prompt": child.turn.text}
+        _AtWork(label, child.model_name or "", child.turn.steps, child.turn.text)
         for label, child in running(session).items()
         if child.turn
     ]
     if at_work:
-        rows = [
-            [label, child.model_name or "", plural(child.turn.steps, "step"), one_line(child.turn.text)]
-            for label, child in running(session).items()
-            if child.turn
-        ]
+        rows = [[each.agent, each.model, plural(each.steps, "step"), one_line(each.prompt)] for each in at_work]
         session.show(Table(["At work", "Model", "So far", "Task"], rows))
-    data = [
-        {"name": a.name, "description": a.description, "model": a.model, "writes": a.writes, "source": a.source}
-        for a in known.values()
-    ]
-    rows = [[a.name, one_line(a.description), a.model or "", a.source] for a in known.values()]
-    return Shown(Table(["Agent", "What it does", "Model", "From"], rows), {"agents": data, "running": at_work})
+    rows = [[a.name, one_line(a.description), a.model or "inherited", a.source] for a in known]
+    data = {
+        "agents": [{"name": a.name, "description": a.description, "model": a.model, "source": a.source} for a in known],
+        "running": [each._asdict() for each in at_work],
+    }
+    return Shown(Table(["Agent", "What it does", "Model", "From"], rows), data)
