@@ -5,7 +5,7 @@ urllib3 is imported by the first request, so importing this module costs nothing
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -59,9 +59,18 @@ class Http:
 
     @contextlib.asynccontextmanager
     async def open(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        *,
+        may_reach: Callable[[str], bool] | None = None,
     ) -> AsyncIterator[Response]:
-        """Leaving the block early closes the socket, which tells the server to stop. The caller sets the deadline."""
+        """Leaving the block early closes the socket, which tells the server to stop. The caller sets the deadline.
+
+        `may_reach` gets the IP address of a new direct connection, before anything is sent on it.
+        """
         from tenon.providers.sockets import Exchange, Pools
 
         self._pools = self._pools or Pools()
@@ -72,7 +81,7 @@ class Http:
             with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is listening
                 loop.call_soon_threadsafe(arrivals.put_nowait, arrival)
 
-        exchange = Exchange(self._pools, method, url, headers, body, deliver)
+        exchange = Exchange(self._pools, method, url, headers, body, deliver, may_reach)
         exchange.start()
         try:
             head = await arrivals.get()

@@ -81,10 +81,12 @@ class Exchange(threading.Thread):
         headers: Mapping[str, str],
         body: bytes | None,
         deliver: Callable[[Arrival], None],
+        may_reach: Callable[[str], bool] | None = None,
     ) -> None:
         super().__init__(name="http", daemon=True)
         self._pools, self._method, self._url, self._body, self._deliver = pools, method, url, body, deliver
         self._headers = {"user-agent": f"tenon/{__version__}", **headers}
+        self.may_reach = may_reach
         self._lock = threading.Lock()
         self._socket: socket.socket | None = None
         self._aborted = False
@@ -140,6 +142,14 @@ class Exchange(threading.Thread):
 
 class _PlainConnection(HTTPConnection):
     """urllib3 offers no way to abort before the headers arrive, and that is when a model reads its prompt."""
+
+    def _new_conn(self) -> socket.socket:
+        connection, exchange = super()._new_conn(), threading.current_thread()
+        assert isinstance(exchange, Exchange)
+        if exchange.may_reach and not self.proxy and not exchange.may_reach(address := connection.getpeername()[0]):
+            connection.close()
+            raise NetworkError(f"it leads to {address}, which this request may not reach", lasting=True)
+        return connection
 
     def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
         exchange = threading.current_thread()

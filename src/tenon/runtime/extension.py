@@ -26,6 +26,7 @@ S = TypeVar("S", bound=Struct)
 ToolFunction = Callable[[A, Action], Awaitable[Outcome | str]]
 Around = Callable[[Action, Callable[[], Awaitable[Outcome]]], Awaitable[Outcome]]
 AroundCompaction = Callable[["Compacting", Callable[[], Awaitable[bool]]], Awaitable[bool]]
+Mention = Callable[["Session", str], Awaitable[Sequence[UserPart]]]
 AroundModel = Callable[["Session", Callable[[], Awaitable[Assistant]]], Awaitable[Assistant]]
 
 
@@ -75,6 +76,7 @@ class Registry(Struct):
     tool_sources: list[ToolSource] = []
     commands: dict[str, Command] = {}
     providers: dict[str, Callable[[str], Model]] = {}
+    mentions: dict[str, Mention] = {}
     context: list[Callable[["Session"], Awaitable[str | None]]] = []
     on_start: list[Callable[["Session"], Awaitable[None]]] = []
     on_prompt: list[Callable[["Session", Draft], Awaitable[None]]] = []
@@ -175,6 +177,10 @@ class Extension:
     def provider(self, name: str, open_model: Callable[[str], Model]) -> None:
         """Serve `--model NAME/ID`. `open_model` gets the ID."""
         self.registry.providers[name] = open_model
+
+    def mention(self, prefix: str, attach: Mention) -> None:
+        """Serve each `@PREFIX...` that names no file. `attach` gets the word after the `@`, and may raise ToolError."""
+        self.registry.mentions[prefix.lower()] = attach
 
     def context(self, hook: Callable[["Session"], Awaitable[str | None]]) -> None:
         """Add to the system prompt, once, when a conversation starts. For later facts, use `session.tell`."""

@@ -2,18 +2,27 @@
 
 import os
 
+from msgspec import Struct
+
 from tenon.core.effects import Read, Run
 from tenon.core.errors import ToolError, UsageError
 from tenon.core.messages import Attachment
 from tenon.core.tools import Outcome
-from tenon.features.mentions.syntax import CommandMention, Place, find_mentions
+from tenon.features.mentions.syntax import CommandMention, Place, find_mentions, without_punctuation
 from tenon.runtime.actions import Action
-from tenon.runtime.extension import Draft
+from tenon.runtime.extension import Draft, Mention
 from tenon.runtime.session import Session
 from tenon.workspace.files import Seen
 from tenon.workspace.reading import View, view_path
 
 MAX_MENTIONS = 50
+
+
+class _Served(Struct, frozen=True):
+    """A mention that another extension serves, such as a web address."""
+
+    word: str
+    attach: Mention
 
 
 async def attach_all(session: Session, draft: Draft) -> list[Seen]:
@@ -24,6 +33,9 @@ async def attach_all(session: Session, draft: Draft) -> list[Seen]:
         try:
             if isinstance(wanted, str):
                 draft.parts.append(Attachment(label, await _output(session, wanted), untrusted=True))
+                continue
+            if isinstance(wanted, _Served):
+                draft.parts += await wanted.attach(session, wanted.word)
                 continue
             view = await _view(session, wanted, label)
         except (ToolError, OSError) as error:
@@ -38,9 +50,9 @@ async def attach_all(session: Session, draft: Draft) -> list[Seen]:
     return seen
 
 
-def _resolve(session: Session, text: str) -> list[Place | str]:
+def _resolve(session: Session, text: str) -> list[Place | _Served | str]:
     """The commands, and the places that exist, each once and in order."""
-    wanted: dict[Place | str, None] = {}
+    wanted: dict[Place | _Served | str, None] = {}
     for mention in find_mentions(text):
         if isinstance(mention, CommandMention):
             if not mention.command or not mention.command.strip():
@@ -49,12 +61,21 @@ def _resolve(session: Session, text: str) -> list[Place | str]:
         elif place := next((p for p in mention.readings if os.path.exists(session.workspace.resolve(p.path))), None):
             name = session.workspace.files.name(session.workspace.resolve(place.path))
             wanted[Place(name, place.first, place.lines)] = None
+        elif served := _served(session, without_punctuation(mention.readings[0].path)):
+            wanted[served] = None
         if len(wanted) > MAX_MENTIONS:
             raise UsageError(f"a prompt can attach at most {MAX_MENTIONS} mentions; mention their folder instead")
     return list(wanted)
 
 
-def _label(session: Session, wanted: Place | str) -> str:
+def _served(session: Session, word: str) -> _Served | None:
+    known = session.registry.mentions.items()
+    return next((_Served(word, attach) for prefix, attach in known if word.lower().startswith(prefix)), None)
+
+
+def _label(session: Session, wanted: Place | _Served | str) -> str:
+    if isinstance(wanted, _Served):
+        return wanted.word
     if isinstance(wanted, str):
         return f"$ {wanted}"
     if os.path.isdir(session.root / wanted.path):

@@ -54,6 +54,13 @@ def find_mentions(text: str) -> Iterator[PathMention | CommandMention]:
                 yield PathMention(readings)
 
 
+def without_punctuation(word: str) -> str:
+    """An address without the marks of the sentence around it. A bracket that it opened itself stays."""
+    while (mark := _TRAILING.search(word)) and not (mark[0] == ")" and word.count("(") >= word.count(")")):
+        word = word[: mark.start()]
+    return word
+
+
 def _readings(word: str) -> Iterator[Place]:
     for _ in range(MAX_TRAILING_MARKS + 1):
         if not word.strip(".") or word in ("/", "~"):  # In prose these are punctuation. `@./` is the project.
