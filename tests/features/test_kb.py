@@ -42,7 +42,7 @@ async def test_added_skills_are_usable_at_once_and_grant_nothing_unasked(project
     async with project.session(mode="default") as session:
         assert "1 skill: deploy" in (await session.prompt(f"/kb add {upstream.root}")).text
         await session.prompt("Go.")
-        await session.prompt("/kb:deploy")
+        await session.prompt("/skill:deploy")  # the plain name is a built-in command
     assert "First." in model.results[0] and project.sh("ls") == "b\n"
 
 
