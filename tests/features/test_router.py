@@ -1,11 +1,10 @@
 import asyncio
-import json
 import random
 import threading
 
 import pytest
 
-from tenon.core.events import Status
+from tenon.core.events import Shown, Status
 from tenon.features.router import TIERS
 from tenon.features.router.record import HALF_LIFE_SECONDS
 from tenon.features.router.tiers import tier_of
@@ -70,7 +69,8 @@ async def test_it_moves_away_from_a_model_whose_turns_fail_and_tries_it_again_la
         assert await taker(project, MEDIUM, write("a.py", f"x = {number}\n"), verify="false") == "mid"
     assert await taker(project, MEDIUM) == "top"
     assert await taker(project, SIMPLE) == "cheap"
-    stats = json.loads(project.tenon("router", "stats", "--json").stdout)
+    await project.turn(prompt="/router stats", **several.FROM_CONFIG)
+    stats = project.seen(Shown)[-1].data
     (mid,) = (row for row in stats if (row["tier"], row["model"]) == ("medium", "mid"))
     assert mid["turns"] == 2 and mid["score"] < 0.6
     async with project.session() as session:
