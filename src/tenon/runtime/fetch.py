@@ -28,22 +28,23 @@ class Page(Struct, frozen=True):
     text: str
 
 
-async def fetch_page(url: str, *, check: AddressCheck | None = None) -> Page:
-    """`check` gets each address before it is reached, and raises to refuse it. It may take its time."""
-    http = Http()
+async def fetch_page(url: str, *, check: AddressCheck | None = None, source: bool = False) -> Page:
+    """`check` gets each address before it is reached, and raises to refuse it. `source` keeps HTML as it is."""
+    http, accept = Http(), {"accept": "text/html, text/css, */*;q=0.1"} if source else _ACCEPT
     try:
         for _ in range(MAX_REDIRECTS + 1):
             _require_web_address(url)
             if check:
                 await check(url)
-            async with asyncio.timeout(FETCH_SECONDS), http.open("GET", url, _ACCEPT) as response:
+            async with asyncio.timeout(FETCH_SECONDS), http.open("GET", url, accept) as response:
                 if response.status in _REDIRECTS and "location" in response.headers:
                     url = urljoin(url, response.headers["location"])
                     continue
                 if not 200 <= response.status < 300:
                     raise ToolError(f"{url} answered with status {response.status}; check the address")
                 body = await response.read(MAX_PAGE_BYTES)
-            return Page(url, await asyncio.to_thread(_as_text, url, body, response.headers.get("content-type", "")))
+            content_type = response.headers.get("content-type", "")
+            return Page(url, await asyncio.to_thread(_as_text, url, body, content_type, source))
     except TimeoutError:
         raise ToolError(f"{url} did not answer within {FETCH_SECONDS} seconds; try again later") from None
     except (NetworkError, ValueError) as error:
@@ -59,14 +60,14 @@ def _require_web_address(url: str) -> None:
         raise ToolError(f"{one_line(url, 200)} is not a web address; it must start with http:// or https://")
 
 
-def _as_text(url: str, body: bytes, content_type: str) -> str:
+def _as_text(url: str, body: bytes, content_type: str, source: bool) -> str:
     header = Message()
     header["content-type"] = content_type
     kind, charset = header.get_content_type(), header.get_content_charset() or ""
     if not (kind.startswith("text/") or kind.endswith(("json", "xml", "yaml", "toml", "javascript"))):
         raise ToolError(f"{url} is {kind}, and not text; download it and convert it first")
     text = well_formed(decode(body, charset if webencodings.lookup(charset) else "utf-8").text)
-    return html_to_markdown(text) if "html" in kind else text
+    return html_to_markdown(text) if "html" in kind and not source else text
 
 
 def html_to_markdown(html: str) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -138,9 +138,11 @@ class Turn:
 
     # What a command uses to set the model to work in this turn
 
-    async def submit(self, text: str, *, typed: bool = False) -> str:
-        """Treat `text` as a prompt, with whatever was attached to this turn, and return the answer."""
-        draft, self.parts = Draft(text, self.parts, typed), []
+    async def submit(
+        self, text: str, *, typed: bool = False, run: Callable[["Session", User], Awaitable[str]] | None = None
+    ) -> str:
+        """Treat `text` as a prompt, with whatever was attached to this turn, and return the answer. See `Draft.run`."""
+        draft, self.parts = Draft(text, self.parts, typed, run=run), []
         message = await self._compose(draft)
         if not message.parts:
             raise UsageError("the prompt is empty; say what Tenon should do")

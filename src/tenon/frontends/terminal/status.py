@@ -27,7 +27,7 @@ def status_line(pen: Pen, status: Status, state: str) -> Row:
     badges = {name: text for name, text in status.badges.items() if name not in wording.HEADER_BADGES}
     facts = [
         (6, state, "dim"),
-        (2, status.model or "no model", "dim"),
+        (2, f"{status.model or 'no model'} {badges.pop('router', '')}".rstrip(), "dim"),
         (0, status.mode, _MODE_STYLES.get(status.mode, "dim")),
         (1, context if status.context_used else "", "doubt" if share >= NEARLY else "dim"),
         (7, wording.tokens(usage), "dim"),

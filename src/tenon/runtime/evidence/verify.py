@@ -20,9 +20,14 @@ class Verified(NamedTuple):
     output: str
 
 
-async def run_verify(session: Session, command: str) -> Verified:
-    """It starts afresh in the project's root, so nothing that the model exported or where it went can sway it."""
-    action = Action(session, "verify", one_line(command, 200), [Run(command, session.root)], asked_by="user")
+async def run_verify(session: Session, command: str, *, users_own: bool = True) -> Verified:
+    """It starts afresh in the project's root, so nothing that the model exported or where it went can sway it.
+
+    A command that was detected, or that a model chose, may need an approval, and verifies only by running tests.
+    """
+    action = Action(session, "check", one_line(command, 200), [Run(command, session.root)])
+    if users_own:
+        action.name, action.asked_by = "verify", "user"
     status = 0
 
     async def work() -> Outcome:
