@@ -1,0 +1,117 @@
+"""A session's way to its folder's index. The work runs in threads, so the screen stays alive and Esc stops it."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import TypeVar
+
+from tenon.core.errors import ToolError
+from tenon.core.events import Progress
+from tenon.core.tasks import uninterrupted
+from tenon.core.text import one_line
+from tenon.features.index import IndexSettings
+from tenon.features.index.sources import Sources
+from tenon.features.index.store import Store, delete_index, index_path
+from tenon.features.index.update import Update, update
+from tenon.runtime.session import Session
+from tenon.store.lock import FileLock
+from tenon.workspace.listing import find_files
+
+MAX_FILES = 100_000
+LOCK_POLL_SECONDS = 0.05
+QUIET_LOCK_POLLS = 20
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[..., T], *args: object) -> T:
+    """An interrupt waits for `work`, so that the database is never closed under it."""
+    return await uninterrupted(asyncio.to_thread(work, *args))
+
+
+def sources_of(session: Session) -> Sources:
+    return Sources(session.workspace.files, session.config.read(IndexSettings).index, session.gate.may_read)
+
+
+def plain_extensions(given: list[str]) -> list[str]:
+    """`.py, *.TS` and `py ts` are the same."""
+    words = " ".join(given).replace(",", " ").lower().split()
+    return sorted({word.rpartition(".")[2] for word in words} - {""})
+
+
+class Index:
+    def __init__(self, session: Session, store: Store) -> None:
+        self.session = session
+        self.store = store
+        self.sources = sources_of(session)
+        self.gaps: list[str] = []
+        """What the last listing could not see."""
+
+    @property
+    def extensions(self) -> list[str]:
+        """Those of `--ext`, which the index remembers, or else of the config. Empty means all."""
+        return self.store.get("extensions", list[str]) or plain_extensions(self.sources.options.extensions)
+
+    async def names(self) -> list[str]:
+        found = await find_files(self.session.root)
+        names = await in_thread(self.sources.chosen, found.names, self.extensions)
+        if found.partial or len(names) > MAX_FILES:
+            raise ToolError(
+                f"{self.session.root} is too large to index: the limit is {MAX_FILES:,} files. "
+                "Work in a subfolder, or narrow it with `tenon index build --ext LIST` or `tenon index config exclude`."
+            )
+        self.gaps = [f"Not everything was listed: {one_line(found.complaint, 200)}"] if found.complaint else []
+        return names
+
+    async def refresh(self) -> Update:
+        steps, last = update(self.store, self.sources, await self.names()), Update()
+        while step := await in_thread(next, steps, None):
+            last = step
+            if 0 < step.done < step.total:
+                self.session.emit(Progress("Indexing", step.done, step.total))
+        return last
+
+    def scope(self, path: str) -> str:
+        """A file or folder as the index names it. The whole project is the empty name."""
+        place = Path(os.path.realpath(self.session.workspace.resolve(path or ".")))
+        if not place.is_relative_to(self.session.root):
+            raise ToolError(f"{path} is outside the project, and only the project is indexed. Use search or read.")
+        if not place.exists():
+            raise self.session.workspace.files.missing(place)
+        return "" if place == self.session.root else str(place.relative_to(self.session.root))
+
+
+@asynccontextmanager
+async def locked(session: Session, path: Path) -> AsyncIterator[None]:
+    """One user of an index at a time, among all processes."""
+    lock, polls = FileLock(session.home / f"locks/index-{path.stem}"), 0
+    while not lock.acquire():
+        if (polls := polls + 1) == QUIET_LOCK_POLLS:
+            session.emit(Progress("Waiting for the index, which is being updated"))
+        await asyncio.sleep(LOCK_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@asynccontextmanager
+async def opened(session: Session) -> AsyncIterator[Index]:
+    path = index_path(session.home, session.root)
+    async with locked(session, path):
+        if session.root != session.top.root and not path.exists():
+            await _borrow(session, path)
+        with closing(Store(path)) as store:
+            yield Index(session, store)
+
+
+async def _borrow(session: Session, path: Path) -> None:
+    """A subagent's copy of the project starts from the project's index, and its own ends with it."""
+    session.owner.cleanup.callback(delete_index, path)
+    if (original := index_path(session.home, session.top.root)).exists():
+        with closing(Store(original)) as store:
+            path.touch(0o600)
+            await in_thread(store.run, "VACUUM INTO ?", str(path))
+        with closing(Store(path)) as store:
+            store.put("root", os.fsencode(session.root))

@@ -1,0 +1,82 @@
+"""Ranking by meaning: one vector for each chunk, made from a short gist of it."""
+
+import hashlib
+import os
+from itertools import islice
+
+from tenon.core.events import Progress
+from tenon.features.index.index import Index, in_thread
+from tenon.features.index.languages import language_of
+from tenon.features.index.parsing import Chunk, parse
+from tenon.features.index.ranking import CANDIDATES, IN_SCOPE
+from tenon.features.index.sources import Skipped
+from tenon.features.index.store import Store
+from tenon.features.index.words import parts, plain_words
+from tenon.runtime.embeddings import Embedder, nearest
+from tenon.workspace.files import version_of
+
+GIST_WORDS = 40
+BATCH_CHUNKS = 128
+PAGE = 10_000
+"""Vectors compared at a time."""
+
+
+def gist(path: str, chunk: Chunk) -> str:
+    """The name and then each other word once. The model reads English, and punctuation would only cost it time."""
+    owner, _, name = chunk.symbol.rpartition(".")
+    title, place = parts(name), parts(owner) or parts(os.path.splitext(os.path.basename(path))[0])
+    rest = (word for word in plain_words(chunk.text) if word not in title)
+    return f"{' '.join(title)} ({' '.join(place)}): {' '.join(islice(rest, GIST_WORDS))}"
+
+
+def lacking(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM chunks WHERE gist IS NULL"))
+
+
+async def embed_the_rest(index: Index, embedder: Embedder) -> None:
+    """Vectors are stored by gist, so an edit or a move costs only the chunks whose words changed."""
+    store, total, done = index.store, lacking(index.store), 0
+    files = store.rows("SELECT id, path, version FROM files WHERE id IN (SELECT file FROM chunks WHERE gist IS NULL)")
+    waiting: list[tuple[int, str]] = []
+    while files or waiting:
+        while files and len(waiting) < BATCH_CHUNKS:
+            waiting += await in_thread(_gists, index, *files.pop())
+        batch, waiting = waiting[:BATCH_CHUNKS], waiting[BATCH_CHUNKS:]
+        keys = {text: hashlib.sha256(text.encode(errors="replace")).digest()[:16] for _, text in batch}
+        new = [text for text, key in keys.items() if not store.value("SELECT 1 FROM vectors WHERE gist = ?", key)]
+        vectors = await embedder.embed(new)
+        with store.transaction():
+            store.run_many("INSERT INTO vectors VALUES (?, ?)", list(zip(map(keys.get, new), vectors, strict=True)))
+            store.run_many("UPDATE chunks SET gist = ? WHERE id = ?", [(keys[text], chunk) for chunk, text in batch])
+        if (done := done + len(batch)) < total:
+            index.session.emit(Progress("Embedding", done, total))
+    if total:
+        store.drop_unused_vectors()
+
+
+def _gists(index: Index, file: int, path: bytes, version: str) -> list[tuple[int, str]]:
+    """Nothing for a file that has changed since it was indexed: the next update brings it back."""
+    name = os.fsdecode(path)
+    try:
+        source = index.sources.read(name)
+    except Skipped:
+        return []
+    if version_of(source) != version:
+        return []
+    rows = index.store.rows("SELECT id, gist FROM chunks WHERE file = ? ORDER BY id", file)
+    chunks = zip(rows, parse(source, language_of(name)).chunks, strict=False)
+    return [(number, gist(name, chunk)) for (number, known), chunk in chunks if known is None]
+
+
+def by_meaning(store: Store, query: bytes, scope: str) -> list[tuple[int, float]]:
+    """The ids of the chunks nearest to this vector with their cosines, best first."""
+    best: list[tuple[int, float]] = []
+    after = 0
+    while rows := store.rows(
+        "SELECT chunks.id, vector FROM chunks JOIN vectors USING (gist) JOIN files ON files.id = file"
+        f" WHERE chunks.id > ?2 AND {IN_SCOPE} ORDER BY chunks.id LIMIT ?3",
+        *(os.fsencode(scope), after, PAGE),
+    ):
+        best += ((rows[at][0], cosine) for at, cosine in nearest(query, [row[1] for row in rows], CANDIDATES))
+        after = rows[-1][0]
+    return sorted(best, key=lambda each: -each[1])[:CANDIDATES]

@@ -1,0 +1,83 @@
+"""Which of a folder's files are indexed, and their text."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from tenon.core.errors import TenonError
+from tenon.features.index import IndexOptions
+from tenon.features.index.languages import extension_of
+from tenon.workspace.files import Files
+from tenon.workspace.ripgrep import Glob
+from tenon.workspace.snapshots.ignore import holds_dependencies
+from tenon.workspace.textfile import TextFile
+
+MINIFIED_LINE = 1000
+"""A file is minified if most of it is on lines longer than this."""
+_PROSE = frozenset({"md", "mdx", "txt", "rst", "adoc", "tex"})
+_LOCK_FILES = (".lock", "-lock.json", "-lock.yaml", "/go.sum")
+
+
+class Skipped(Exception):
+    """Its argument is `binary`, `broken`, `huge`, `minified`, `protected` or `unreadable`."""
+
+
+class Sources:
+    def __init__(self, files: Files, options: IndexOptions, may_read: Callable[[Path], bool]) -> None:
+        self.root = files.root
+        self.options = options
+        self._files = files
+        self._may_read = may_read
+
+    @property
+    def recipe(self) -> str:
+        """What, apart from a file itself, decides how it is read."""
+        return f"{self._files.encoding} {self.options.max_file_kb}"
+
+    def chosen(self, names: Sequence[str], extensions: Sequence[str]) -> list[str]:
+        """Without dependencies, lock files and what the user excluded."""
+
+        @cache
+        def installed(folder: str) -> bool:
+            path = os.fsencode(f"{self.root}/{folder}")
+            return bool(folder) and (installed(folder.rpartition("/")[0]) or holds_dependencies(path))
+
+        excluded = [Glob(pattern).matches for pattern in self.options.exclude if pattern]
+        return [
+            name
+            for name in names
+            if (extension_of(name) in extensions if extensions else not f"/{name}".endswith(_LOCK_FILES))
+            and not installed(name.rpartition("/")[0])
+            and not any(matches(name) for matches in excluded)
+        ]
+
+    def allowed(self, name: str) -> bool:
+        return self._may_read(self.root / name)
+
+    def read(self, name: str) -> bytes:
+        """The file as valid UTF-8 with LF line ends. Raises `Skipped`."""
+        if not self.allowed(name):
+            raise Skipped("protected")
+        limit = self.options.max_file_kb << 10
+        try:
+            with self._files.open(self.root / name) as stream:
+                if os.fstat(stream.fileno()).st_size > limit:
+                    raise Skipped("huge")
+                data = stream.read()
+        except TenonError:
+            raise Skipped("unreadable") from None
+        return self.text_of(name, data)
+
+    def text_of(self, name: str, data: bytes) -> bytes:
+        try:
+            file = TextFile(data, self._files.encoding)
+        except TenonError:
+            raise Skipped("broken") from None
+        if file.binary:
+            raise Skipped("binary")
+        source = file.text.encode()
+        on_long_lines = sum(filter(MINIFIED_LINE.__lt__, map(len, source.split(b"\n"))))
+        if on_long_lines * 2 > len(source) and extension_of(name) not in _PROSE:
+            raise Skipped("minified")
+        return source

@@ -1,0 +1,108 @@
+"""Brings an index up to date with its folder. Only files whose size, times or inode changed are read."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from tenon.features.index.languages import language_of
+from tenon.features.index.parsing import Parsed, parse
+from tenon.features.index.sources import Skipped, Sources
+from tenon.features.index.store import SYNTAX_ERRORS, Known, Store
+from tenon.workspace.files import version_of
+
+FORMAT = 1
+"""Raise it when parsing or the terms change: every file is then read again."""
+BATCH_SECONDS = 0.25
+"""Work is committed this often, so an interrupt loses no more."""
+CLOCK_TICK_NS = 2_000_000_000
+"""The coarsest of any file system. A file this young may be written again with no change to its times."""
+
+
+class Update(Struct):
+    total: int = 0
+    """The files that need a look."""
+    done: int = 0
+    indexed: int = 0
+    removed: int = 0
+
+
+def update(store: Store, sources: Sources, names: Sequence[str]) -> Iterator[Update]:
+    """Make the index hold exactly `names`. Yields after each committed batch, and at least once."""
+    if store.get("recipe", str) != (recipe := f"{FORMAT} {sources.recipe}"):
+        with store.transaction():
+            store.run("UPDATE files SET stamp = '', version = '', problem = ''")
+            store.put("recipe", recipe)
+            store.put("root", os.fsencode(sources.root))
+    known = store.known()
+    waiting, gone = _compare(known, sources, names)
+    progress = Update(len(waiting), removed=len(gone))
+    if gone:
+        with store.transaction():
+            for name in gone:
+                store.remove(name)
+    yield progress
+    while progress.done < progress.total:
+        deadline = time.monotonic() + BATCH_SECONDS
+        with store.transaction():
+            while progress.done < progress.total and time.monotonic() < deadline:
+                name, stamp = waiting[progress.done]
+                progress.indexed += _look_at(store, sources, name, stamp, known.get(name))
+                progress.done += 1
+        yield progress
+
+
+def outdated(store: Store, sources: Sources, names: Sequence[str]) -> int:
+    """How many files an update would add, change or remove."""
+
+    def differs(name: str, before: Known) -> bool:
+        try:
+            return version_of(sources.read(name)) != before.version
+        except Skipped as skip:
+            return str(skip) != before.problem
+
+    known = store.known()
+    waiting, gone = _compare(known, sources, names)
+    return len(gone) + sum(name not in known or differs(name, known[name]) for name, _ in waiting)
+
+
+def _compare(known: dict[str, Known], sources: Sources, names: Sequence[str]) -> tuple[list[tuple[str, str]], set[str]]:
+    """The files that may have changed, each with its stamp, and those that are gone."""
+    root = str(sources.root)
+    stamps = {name: stamp for name in names if (stamp := _stamp(f"{root}/{name}")) is not None}
+    vouched = {(name, file.stamp) for name, file in known.items() if file.stamp}
+    return [pair for pair in stamps.items() if pair not in vouched], known.keys() - stamps.keys()
+
+
+def _stamp(path: str) -> str | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    if abs(time.time_ns() - status.st_ctime_ns) < CLOCK_TICK_NS:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _look_at(store: Store, sources: Sources, name: str, stamp: str, before: Known | None) -> bool:
+    """Whether the file's text was new to the index."""
+    parsed: Parsed | None = None
+    try:
+        source = sources.read(name)
+    except Skipped as skip:
+        # A rule may change while the file does not.
+        now = Known("" if str(skip) == "protected" else stamp, "", str(skip))
+    else:
+        version = version_of(source)
+        if before and before.version == version:
+            if stamp != before.stamp:
+                store.restamp(name, stamp)
+            return False
+        parsed = parse(source, language_of(name))
+        now = Known(stamp, version, SYNTAX_ERRORS if parsed.has_errors else "")
+        if parsed.has_errors and not (parsed.symbols or parsed.calls or parsed.imports):
+            now, parsed = Known(stamp, version, "broken"), None
+    if now != before:
+        store.save(name, now, parsed)
+    return parsed is not None

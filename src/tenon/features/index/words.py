@@ -1,0 +1,72 @@
+"""Code and questions as the same terms: `parseHTTPHeaders` and "parsing the http header" share three."""
+
+import re
+
+from tenon.store.memory_text import MAX_QUERY_CHARACTERS, MAX_QUERY_WORDS, searchable
+
+MAX_WORD = 64
+"""A longer run of letters and digits is data, not a name."""
+MAX_REMEMBERED = 200_000
+_FILLER = frozenset(
+    """a an and are as at be been but by can cls could def did do does for from had has have how i if in into is it its
+    me my of on or our s self should so t than that the their them then there these they this to us was we were what
+    when where which who why will with would you your""".split()  # noqa: SIM905
+)
+_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_ENDING = re.compile(r"(.{3,}?)(?:(?:iz)?ations?|(?:at|iz)(?:e[ds]?|ing)|ions?|ings?|ers?|i?e[ds]|ly|[sey])")
+
+
+def stem(word: str) -> str:
+    if word.endswith("ss") or word == "string" or not (match := _ENDING.fullmatch(word)):
+        return word
+    base = "string" if word == "strings" else match[1]
+    return base[:-1] if len(base) > 3 and base[-1] == base[-2] and base[-1] in "bgmnprt" else base
+
+
+def parts(name: str) -> list[str]:
+    """The words of an identifier, in lower case."""
+    if name.isascii():
+        return " ".join(_PART.findall(name)).lower().split()
+    return re.findall(r"[^\W_]+", searchable(name).casefold())
+
+
+def tokens(text: bytes) -> list[bytes]:
+    return text.translate(_SPACES).split()
+
+
+class _Terms(dict[bytes, str]):
+    """The terms of each token, each with a space after it. Code repeats its names, so most are worked out once."""
+
+    def __missing__(self, token: bytes) -> str:
+        if len(self) > MAX_REMEMBERED:
+            self.clear()
+        name = token.decode()
+        if name.isascii() and len(name) > MAX_WORD:
+            found = ""
+        elif len(words := parts(name)) > 1 or words != [name]:
+            found = "".join([self[word.encode()] for word in words if word != name])
+            found += "".join(words) + " " if len(words) > 1 and name.isascii() else ""
+        else:
+            found = "" if name in _FILLER else stem(name) + " "
+        self[token] = found
+        return found
+
+
+_TERMS = _Terms()
+
+
+def terms(text: bytes) -> str:
+    """The stem of each word, and each compound name once more as a whole, so that the very name ranks first."""
+    return "".join(map(_TERMS.__getitem__, tokens(text)))
+
+
+def query_terms(query: str) -> list[str]:
+    found = terms(query[:MAX_QUERY_CHARACTERS].encode(errors="ignore")).split()
+    return list(dict.fromkeys(found))[:MAX_QUERY_WORDS]
+
+
+def plain_words(text: bytes) -> list[str]:
+    """Each word once, as it is spelled."""
+    words = (word for token in dict.fromkeys(tokens(text)) if len(token) <= MAX_WORD for word in parts(token.decode()))
+    return [word for word in dict.fromkeys(words) if len(word) > 1 and word not in _FILLER and not word.isdigit()]
