@@ -38,3 +38,20 @@ async def test_limits_are_explained(monkeypatch, page, message):
     monkeypatch.setattr(fetch, "MAX_PAGE_BYTES", 100)
     with serving({"/": page}) as url, pytest.raises(ToolError, match=message):
         await fetch.fetch_page(url)
+
+
+def test_only_addresses_on_the_internet_are_public():
+    private = (
+        "127.0.0.1 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 0.0.0.0 224.0.0.1 255.255.255.255 "
+        ":: ::1 fe80::1%eth0 fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::127.0.0.1 64:ff9b::a00:1 2002:7f00:1::"
+    )
+    assert list(filter(fetch.is_public, private.split())) == []
+    assert all(map(fetch.is_public, ["8.8.8.8", "2606:4700::1", "::ffff:8.8.8.8", "64:ff9b::808:808"]))
+
+
+async def test_a_name_that_turns_private_after_the_check_is_sent_nothing(monkeypatch):
+    answers, reached = iter([True, False]), []
+    monkeypatch.setattr(fetch, "is_public", lambda _address: next(answers))
+    with serving({"/": lambda: reached.append(1)}) as url, pytest.raises(ToolError, match="may not reach"):
+        await fetch.fetch_page(url, may_be_private=lambda _host: False)
+    assert not reached

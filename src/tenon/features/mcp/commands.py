@@ -1,0 +1,224 @@
+"""`/mcp` and `tenon mcp`."""
+
+import asyncio
+import re
+import shlex
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from tenon.core.details import Plain, Table
+from tenon.core.errors import TenonError, ToolError, UsageError
+from tenon.core.events import Progress, Shown
+from tenon.core.text import did_you_mean, one_line, plural
+from tenon.features.mcp.prompts import prompt_usage, run_prompt
+from tenon.features.mcp.server import Link, Server
+from tenon.features.mcp.servers import Servers
+from tenon.features.mcp.settings import SECRET_NAME, McpSettings, ServerConfig, server_name
+from tenon.features.mcp.tools import refreshed
+from tenon.runtime.commands import Output, Parser, words
+from tenon.runtime.session import Session
+
+_ADD = (
+    "tenon mcp add NAME [--header 'NAME: VALUE']... URL\n       tenon mcp add NAME [--env NAME=VALUE]... -- COMMAND..."
+)
+_NONE = "No MCP servers. Add one with `tenon mcp add NAME URL` or `tenon mcp add NAME -- COMMAND...`."
+
+
+async def mcp(servers: Servers, session: Session, args: str) -> Output:
+    match args.split(maxsplit=3):
+        case ["prompt", name, prompt, *rest]:
+            await run_prompt(_server(servers, name), prompt, session, "".join(rest))
+            return None
+    match words(args):
+        case [] | ["list"]:
+            return _status(servers, list(servers.by_name))
+        case ["doctor", *names]:
+            return _status(servers, await _check(servers, names))
+        case ["tools", *names]:
+            return _tools(servers, await _check(servers, names))
+        case ["add", *rest]:
+            return await _add(servers, rest)
+        case ["remove", name]:
+            return await _remove(servers, _known(servers, name))
+        case ["restart", name]:
+            await (server := _server(servers, name)).stop()
+            return _status(servers, await _check(servers, [server.name]))
+        case ["login" | "logout" as action, name]:
+            return await _login(_server(servers, name), out=action == "logout")
+        case [name] if name not in ("remove", "restart", "login", "logout", "prompt"):
+            return await _describe(_server(servers, name))
+    raise UsageError(f"usage: /mcp {session.registry.require_command('mcp').usage}")
+
+
+def _known(servers: Servers, name: str) -> str:
+    if found := next((each for each in servers.by_name if each.lower() == server_name(name).lower()), None):
+        return found
+    hint = did_you_mean(name, [*servers.by_name, "list", "tools", "doctor"])
+    raise UsageError(f"there is no MCP server {name}.{hint} `tenon mcp list` shows them.")
+
+
+def _server(servers: Servers, name: str) -> Server:
+    if (name := _known(servers, name)) not in servers.enabled:
+        raise UsageError(f"{name} is turned off; remove `disabled` from it in {servers.by_name[name].source}")
+    return servers[name]
+
+
+async def _check(servers: Servers, names: Sequence[str]) -> list[str]:
+    """Reach these servers, or all. The command fails if one of them does."""
+    session, wanted = servers.session, [_server(servers, name) for name in names or servers.enabled]
+
+    async def reach(server: Server) -> None:
+        try:
+            await refreshed(server)
+        except ToolError as error:
+            if server.state != "failed":
+                await server.stop()
+                server.state, server.problem = "failed", str(error)
+            if session.turn:
+                session.turn.mark("error")
+
+    if wanted:
+        session.emit(Progress(f"Connecting to {', '.join(server.name for server in wanted)}"))
+    await asyncio.gather(*map(reach, wanted))
+    return [server.name for server in wanted]
+
+
+def _facts(servers: Servers, name: str) -> dict[str, Any]:
+    declared, server = servers.by_name[name], servers[name]
+    config = declared.config
+    return {
+        "name": name,
+        "state": "disabled" if config.disabled else server.state,
+        "target": config.url or shlex.join(filter(None, [config.command, *config.args])),
+        "source": declared.source,
+        "tools": len(server.connection.tools) if server.connection else None,
+        "problem": server.problem or None,
+    }
+
+
+def _status(servers: Servers, names: list[str]) -> Shown:
+    data = [_facts(servers, name) for name in names]
+    rows = [
+        [each["name"], each["state"], str(each["tools"] or ""), each["problem"] or one_line(each["target"], 100)]
+        for each in data
+    ]
+    return Shown(Table(["Server", "State", "Tools", "Detail"], rows) if rows else Plain(_NONE), data)
+
+
+def _tools(servers: Servers, names: list[str]) -> Shown:
+    data = []
+    for server in (servers[name] for name in names):
+        if server.problem:
+            servers.session.notify(f"{server.name}: {server.problem}", "warning")
+        for name, tool in server.connection.tools.items() if server.connection else ():
+            full = f"mcp__{server.name}__{name}"
+            data.append({"name": full, "description": tool.description or "", "schema": tool.input_schema})
+    rows = [[str(each["name"]), one_line(str(each["description"]), 80)] for each in data]
+    return Shown(Table(["Tool", "Description"], rows) if rows else Plain("No tools." if names else _NONE), data)
+
+
+async def _describe(server: Server) -> Shown:
+    server.session.emit(Progress(f"Connecting to {server.name}"))
+    try:
+        connection = await refreshed(server)
+    except ToolError:
+        if server.link.output:
+            server.session.show(Plain(server.link.output))
+        raise
+    offers = {
+        "tools": [[name, one_line(tool.description or "")] for name, tool in connection.tools.items()],
+        "prompts": [
+            [f"{name} {prompt_usage(prompt)}".strip(), one_line(prompt.description or "")]
+            for name, prompt in connection.prompts.items()
+        ],
+        "resources": await server.ask(lambda live: live.resources()),
+    }
+    rows = [[kind[:-1], *row] for kind, found in offers.items() for row in found]
+    data = {kind: [{"name": name, "description": text} for name, text in found] for kind, found in offers.items()}
+    return Shown(Table(["Kind", "Name", "Description"], rows, f"{server.name}: {connection.about}"), data)
+
+
+async def _add(servers: Servers, args: list[str]) -> str:
+    session, (name, config) = servers.session, _read_server(args)
+    if name != server_name(name):
+        raise UsageError("a server's name takes letters, digits, - and single _ between them")
+    if taken := next((each for known, each in servers.by_name.items() if known.lower() == name.lower()), None):
+        raise UsageError(f"{name} is already in {taken.source}; remove it first, or choose another name")
+    session.config.save(["mcp", name], msgspec.to_builtins(config))
+    await servers.reload()
+    if session.history.prefix:
+        session.tell(f'The user added an MCP server. use("mcp__{name}") lists its tools.')
+    for key, value in (*config.env.items(), *config.headers.items()):
+        if re.search(SECRET_NAME, key) and "${" not in value:
+            session.notify(f"{key} is saved as typed. To keep it out of the file, write '${{VARIABLE}}'", "warning")
+    return f"Added {name} to {session.config.files[0].path}. `tenon mcp doctor {name}` tries it."
+
+
+def _read_server(args: list[str]) -> tuple[str, ServerConfig]:
+    parser, end = Parser("tenon mcp add", usage=_ADD), args.index("--") if "--" in args else len(args)
+    parser.add_argument("name")
+    parser.add_argument("target", nargs="*")
+    parser.add_argument("-e", "--env", action="append", default=[])
+    parser.add_argument("-H", "--header", action="append", default=[])
+    parser.add_argument("-t", "--transport", choices=("stdio", "http", "sse"))
+    options = parser.parse_intermixed_args(args[:end])
+    if not (target := options.target + args[end + 1 :]) or not target[0]:
+        parser.error("give a URL, or a command after --")
+    env, headers = _pairs(parser, options.env, "="), _pairs(parser, options.header, ":")
+    if not re.match(r"(?i)https?://", target[0]):
+        if headers or options.transport in ("http", "sse") or "://" in target[0]:
+            parser.error("a server's URL starts with http:// or https://")
+        return options.name, ServerConfig(target[0], target[1:], env)
+    if env or target[1:]:
+        parser.error("--env and arguments are for a command, and not for a URL")
+    return options.name, ServerConfig(url=target[0], headers=headers, type=options.transport)
+
+
+def _pairs(parser: Parser, given: list[str], separator: str) -> dict[str, str]:
+    pairs = [text.partition(separator) for text in given]
+    if not all(name.strip() and found for name, found, _ in pairs):
+        parser.error(f"expected NAME{separator}VALUE")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+async def _remove(servers: Servers, name: str) -> str:
+    config = servers.session.config
+    own = next((key for key in config.files[0].read(McpSettings).mcp if server_name(key) == name), None)
+    if own is None:
+        source = servers.by_name[name].source
+        raise UsageError(f"{name} comes from {source}. Remove it there, or set `disabled = true` under [mcp.{name}]")
+    if servers[name].config.url and (config.home / "mcp").is_dir():
+        with suppress(TenonError):
+            await _login(servers[name], out=True)
+    config.save(["mcp", own], None)
+    await servers.reload()
+    return f"Removed {name} from {config.files[0].path}."
+
+
+async def _login(server: Server, *, out: bool) -> str:
+    from tenon.features.mcp.connection import explain
+    from tenon.features.mcp.remote import user_auth
+
+    async def open_url(address: str) -> None:
+        server.session.notify(f"Log in to {server.name} in your browser. If none opens, go to {address}", "warning")
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()  # it may block until closed
+
+    if not (url := server.resolved().url):
+        raise UsageError(f"{server.name} is a local program, and has no login; give it its key under `env`")
+    await server.stop()
+    try:
+        auth = user_auth(server.session.home, url, open_url)
+        if out:
+            had = await auth.get_tokens()
+            await auth.delete_tokens()
+            return f"Logged out of {server.name}." if had else f"You are not logged in to {server.name}."
+        await auth.authorize()
+    except Exception as error:
+        hint = "If the server gives out tokens, put one in its `headers` instead."
+        raise TenonError(f"{server.name}: {explain(error, server.name, Link())}. {hint}") from error
+    return f"Logged in to {server.name}, which has {plural(len((await server.connected()).tools), 'tool')}."

@@ -1,0 +1,61 @@
+"""The web: `web_fetch`, `web_search`, and `@https://...` in a prompt."""
+
+import os
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct, field
+
+from tenon.core.effects import Fetch
+from tenon.core.tools import Outcome
+from tenon.runtime.actions import Action
+from tenon.runtime.commands import lazy
+from tenon.runtime.extension import Extension
+from tenon.runtime.session import Session
+
+Service = Literal["searxng", "ollama", "serper", "provider", "ddgs"]
+
+
+class WebSettings(Struct, frozen=True):
+    web_search: list[Service] = field(default_factory=lambda: list(get_args(Service)))
+    """The order in which the services that are set up are tried."""
+    searxng_url: str | None = None
+
+
+class Address(Struct):
+    url: str
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+class Query(Struct):
+    query: str
+
+
+def setup(api: Extension) -> None:
+    api.settings(WebSettings)
+    api.tool(web_fetch, effects=lambda args, _action: [Fetch(with_scheme(args.url))])
+    api.tool(web_search, effects=lambda _args, _action: [Fetch("", search=True)])
+    api.on_start(_hide_key)
+    for prefix in ("http://", "https://"):
+        api.mention(prefix, lazy(f"{__name__}.pages:attach"))
+
+
+async def web_fetch(args: Address, action: Action) -> Outcome:
+    """a page as text"""
+    from tenon.features.web.pages import read
+
+    return await read(action, with_scheme(args.url), args.offset)
+
+
+async def web_search(args: Query, action: Action) -> Outcome:
+    """find pages"""
+    from tenon.features.web.search import search
+
+    return await search(action.session, args.query)
+
+
+def with_scheme(url: str) -> str:
+    return url.strip() if "://" in url else f"https://{url.strip()}"
+
+
+async def _hide_key(session: Session) -> None:
+    session.host.secrets.add([os.environ.get("SERPER_API_KEY", "").strip()])

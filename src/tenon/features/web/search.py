@@ -1,0 +1,176 @@
+"""A search, through the first service in the user's order that is set up and answers."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+
+from tenon.core.errors import ModelError, ToolError, UsageError
+from tenon.core.extras import installed
+from tenon.core.messages import Assistant, Attachment, Text
+from tenon.core.model import Request, Usage
+from tenon.core.text import clip, one_line, plural
+from tenon.core.tools import Outcome
+from tenon.features.web import Service, WebSettings
+from tenon.providers import web_search as own
+from tenon.providers.credentials import checked
+from tenon.providers.http import Http, NetworkError
+from tenon.providers.settings import ModelSettings
+from tenon.providers.web_search import Found, Hit
+from tenon.runtime.requests import Exchange
+from tenon.runtime.session import Session
+
+MAX_HITS = 8
+MAX_SNIPPET = 600
+MAX_QUERY = 2_000
+MAX_ANSWER_BYTES = 5 << 20
+SEARCH_SECONDS = 30
+RESULT_TOKENS = 20_000
+"""What a provider's search is expected to add to its prompt, for the budget's sake."""
+OLLAMA_URL = "https://ollama.com/api/web_search"
+SERPER_URL = "https://google.serper.dev/search"
+
+_Search = Callable[[str], Awaitable[Found]]
+
+
+async def search(session: Session, query: str) -> Outcome:
+    if not 0 < len(query := session.host.secrets.hide(query.strip())) <= MAX_QUERY:
+        raise ToolError(f"A query has 1 to {MAX_QUERY:,} characters.")
+    failures = []
+    for name in dict.fromkeys(session.config.read(WebSettings).web_search):
+        if service := _service(session, name):
+            try:
+                found = await service(query)
+            except (ToolError, ModelError, UsageError) as error:
+                failures.append(f"{name}: {error}")
+                continue
+            for failure in failures:
+                session.notify(f"searched with {name}, after a failure of {failure}", "warning")
+            return _outcome(found, name, session.result_limit)
+    raise ToolError(
+        "\n".join(["The search failed.", *failures])
+        if failures
+        else "No search service is set up. The user can set OLLAMA_API_KEY, SERPER_API_KEY or `searxng_url`, or "
+        "install Tenon's `search` extra, which needs no key. web_fetch works without one."
+    )
+
+
+def _service(session: Session, name: Service) -> _Search | None:
+    match name:
+        case "searxng" if url := session.config.read(WebSettings).searxng_url:
+            return partial(_searxng, url)
+        case "ollama" if key := os.environ.get("OLLAMA_API_KEY", "").strip():
+            return partial(_ollama, key)
+        case "serper" if key := os.environ.get("SERPER_API_KEY", "").strip():
+            return partial(_serper, key)
+        case "provider":
+            model, settings = (session.turn and session.turn.model_name) or session.model_name, _models(session)
+            if model and own.can_search(model, settings, session.home):
+                return partial(_provider, session, model)
+        case "ddgs" if installed("ddgs"):
+            return _ddgs
+    return None
+
+
+def _outcome(found: Found, service: str, limit: int) -> Outcome:
+    hits = found.hits[:MAX_HITS]
+    room = min(MAX_SNIPPET, limit // MAX_HITS // 2)
+    entries = [f"{one_line(hit.title, 150)}\n{hit.url}\n{one_line(hit.snippet, room)}".strip() for hit in hits]
+    text = "\n\n".join(filter(None, [found.answer.strip(), *entries])) or "Nothing was found."
+    part = Attachment("search results", clip(text, limit), untrusted=True)
+    return Outcome(part.render(), summary=f"{plural(len(hits), 'result')} from {service}")
+
+
+async def _searxng(url: str, query: str) -> Found:
+    address = f"{url.strip().rstrip('/').removesuffix('/search')}/search?{urlencode({'q': query, 'format': 'json'})}"
+    answer = await _request(address, {}, None, "add json to search.formats in its settings.yml")
+    return _found(answer.get("results"), "url", "content")
+
+
+async def _ollama(key: str, query: str) -> Found:
+    headers = {"authorization": f"Bearer {checked(key, 'OLLAMA_API_KEY')}"}
+    answer = await _request(OLLAMA_URL, headers, {"query": query, "max_results": MAX_HITS}, "check OLLAMA_API_KEY")
+    return _found(answer.get("results"), "url", "content")
+
+
+async def _serper(key: str, query: str) -> Found:
+    headers = {"x-api-key": checked(key, "SERPER_API_KEY")}
+    answer = await _request(SERPER_URL, headers, {"q": query, "num": MAX_HITS}, "check SERPER_API_KEY")
+    return _found(answer.get("organic"), "link", "snippet")
+
+
+async def _ddgs(query: str) -> Found:
+    def blocking() -> Any:
+        from ddgs import DDGS
+
+        return DDGS().text(query, max_results=MAX_HITS)
+
+    try:
+        entries = await asyncio.wait_for(asyncio.to_thread(blocking), SEARCH_SECONDS)
+    except Exception as error:  # it passes on whatever the engines that it reads have raised
+        raise ToolError(one_line(str(error), 300) or f"no answer within {SEARCH_SECONDS} seconds") from None
+    return _found(entries, "href", "body")
+
+
+async def _provider(session: Session, model: str, query: str) -> Found:
+    searcher = _Searcher(session, partial(own.search, model, query, _models(session), session.home, MAX_HITS))
+    request = Request("", [], max_output=own.MAX_OUTPUT)
+    await Exchange(session, searcher, "search", shown=False).send(request, RESULT_TOKENS, 0)
+    return searcher.found
+
+
+class _Searcher:
+    """A provider's search in the shape of a Model, so that it is metered and kept within the budget."""
+
+    found: Found
+
+    def __init__(self, session: Session, search: Callable[[], Awaitable[Found]]) -> None:
+        self.info = session.model.info
+        self._search = search
+
+    async def stream(self, request: Request) -> AsyncGenerator[Usage | Assistant, None]:
+        if (request.max_output or own.MAX_OUTPUT) < own.MAX_OUTPUT:
+            raise ToolError("what is left of the budget cannot cover a search")
+        self.found = await self._search()
+        if self.found.usage:
+            yield self.found.usage
+        yield Assistant([Text(self.found.answer)])
+
+    async def close(self) -> None:
+        pass
+
+
+def _models(session: Session) -> ModelSettings:
+    return session.config.read(ModelSettings)
+
+
+async def _request(url: str, headers: dict[str, str], body: object, if_refused: str) -> dict[str, Any]:
+    method, data = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
+    headers = headers | ({"content-type": "application/json"} if data else {})
+    http = Http()
+    try:
+        async with asyncio.timeout(SEARCH_SECONDS), http.open(method, url, headers, data) as response:
+            if response.status != 200:
+                passing = response.status == 429 or response.status >= 500
+                step = if_refused if response.status in (401, 403) else "try later" if passing else "check its settings"
+                raise ToolError(f"it answered with status {response.status}; {step}")
+            return msgspec.json.decode(await response.read(MAX_ANSWER_BYTES), type=dict[str, Any])
+    except TimeoutError:
+        raise ToolError(f"no answer within {SEARCH_SECONDS} seconds") from None
+    except NetworkError as error:
+        raise ToolError(f"it cannot be reached: {error}") from None
+    except ValueError:
+        raise ToolError("its answer is not a JSON object; check its address") from None
+    finally:
+        http.close()
+
+
+def _found(entries: object, url: str, snippet: str) -> Found:
+    if not isinstance(entries, list):
+        raise ToolError("its answer has no list of results; check its address")
+    usable = (entry for entry in entries if isinstance(entry, dict) and entry.get(url))
+    return Found([Hit(str(e.get("title") or ""), str(e[url]), str(e.get(snippet) or "")) for e in usable])
