@@ -1,0 +1,73 @@
+"""`/auto`: one turn, which the model cannot end while its receipt says that the work is not proven."""
+
+from pathlib import Path
+
+from tenon.core.errors import LimitReached, UsageError
+from tenon.core.messages import Entry, User, note
+from tenon.core.text import one_line
+from tenon.features.autonomy import AutoRun
+from tenon.runtime.evidence.receipt import receipt_of
+from tenon.runtime.session import Session
+from tenon.runtime.turn import Turn
+
+STEPS = 25
+MAX_REMINDERS = 2
+"""For work that is only unproven, as it stays where there is nothing to test. A failing check gets every step."""
+_RESUME = "/auto goes on from here"
+
+
+class AutoTask(Entry, frozen=True, tag="auto"):
+    task: str
+    finished: bool = False
+
+
+async def auto(session: Session, args: str) -> None:
+    turn = session.turn
+    assert turn
+    if session.gate.mode == "plan":
+        raise UsageError("/auto changes files, which plan mode forbids; choose another mode first")
+    task = session.host.secrets.hide(args) or _unfinished(session)
+    session.model  # noqa: B018 - with no model, nothing should be logged
+    run = session.state(AutoRun)
+    run.turn, run.resumed, run.reminders = turn, not args, 0
+    turn.max_steps = STEPS if session.config.source("max_steps") == "default" else session.settings.max_steps
+    turn.verify = session.settings.verify
+    turn.begin()
+    session.log.append(AutoTask(task))
+    session.tell(Path(__file__).with_suffix(".md").read_text("utf-8").strip().format(steps=turn.max_steps))
+    try:
+        await turn.submit(args or f"Go on from where you stopped. The task: {task}", typed=bool(args))
+    except LimitReached as error:
+        cause = f"stopped at the limit of {turn.steps:,} steps" if turn.steps >= turn.max_steps else error
+        raise LimitReached(f"{cause}; {_RESUME} (with `tenon run`, add --continue)") from None
+    if turn.status == "done":
+        session.log.append(AutoTask(task, finished=True))
+
+
+def _unfinished(session: Session) -> str:
+    if not (latest := session.log.last(AutoTask)):
+        raise UsageError("usage: /auto TASK. To go on with an earlier one from `tenon run`, add --continue")
+    if latest.entry.finished:
+        raise UsageError(f"“{one_line(latest.entry.task)}” is finished; give /auto a new task")
+    return latest.entry.task
+
+
+async def what_is_left(turn: Turn) -> User | None:
+    """Asked when the model says that it is done, and after the verify command, if there is one, has passed."""
+    run, receipt = turn.session.state(AutoRun), await receipt_of(turn.session)
+    if receipt.verdict == "verified" or (receipt.verdict == "unchanged" and not run.resumed):
+        return None
+    if turn.status == "blocked":  # Nobody can approve the commands that would prove it.
+        return None
+    if receipt.verdict == "failed":
+        plea = f"Not done: {receipt.reason}. Fix the cause, and run it again."
+    elif run.reminders == MAX_REMINDERS:
+        return None
+    elif receipt.weakened:
+        run.reminders = MAX_REMINDERS
+        plea = f"You weakened tests: {'; '.join(receipt.weakened)}. Restore them, unless the task asks for that."
+    else:
+        run.reminders += 1
+        plea = f"Not proven: {receipt.reason or 'no test was run'}. Run the tests, or say why there can be none."
+    turn.session.notify(f"not done yet: {receipt.reason or 'no test was run'}")
+    return note(plea)

@@ -1,0 +1,166 @@
+"""`/best` and `--best`: attempts in copies of the project, of which the verify command picks one."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tenon.core.details import Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Replied, Result, Shown
+from tenon.core.messages import Assistant, Attachment, Text, User, UserPart
+from tenon.core.text import clip, one_line, plural
+from tenon.features.autonomy import MAX_ATTEMPTS, BestSettings
+from tenon.runtime.children import in_parallel
+from tenon.runtime.copies import changes_of, child_in_copy
+from tenon.runtime.evidence.verify import run_verify
+from tenon.runtime.merging import merge
+from tenon.runtime.meter import dollars
+from tenon.runtime.role import Role
+from tenon.runtime.session import Session
+from tenon.workspace.copies.relocation import moved
+from tenon.workspace.snapshots import Change
+
+EARLIER_CHARACTERS = 8_000
+"""How much of the conversation's end an attempt is shown."""
+TEMPERATURE = 0.7
+"""For the later attempts of a small model, which would otherwise give its first answer again."""
+_ARGUMENTS = re.compile(r"(?P<count>[0-9]{1,9})\s+(?:--models[=\s]\s*(?P<models>\S+)\s+)?(?P<task>(?!--)\S.*)", re.S)
+
+
+class Attempt(Struct, frozen=True):
+    number: int
+    model: str
+    result: Result
+    changes: list[Change]
+    fault: str | None
+    """Why it cannot win."""
+
+    @property
+    def size(self) -> int:
+        """The lines added and removed. A file that has no lines to count, or only a new mode, is one."""
+        files = self.result.receipt.files if self.result.receipt else []
+        return sum((file.added or 0) + (file.removed or 0) or 1 for file in files)
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        """Where the checks passed from the start, doing nothing would otherwise always be the smallest diff."""
+        return not self.size, self.size, self.number
+
+
+async def best(session: Session, args: str) -> None:
+    given = _ARGUMENTS.fullmatch(args)
+    if not given or not 1 <= int(given["count"]) <= MAX_ATTEMPTS:
+        raise UsageError(f"usage: /best N [--models A,B] TASK, where N is 1 to {MAX_ATTEMPTS}")
+    models = given["models"].split(",") if given["models"] else session.config.read(BestSettings).best_models
+    assert session.turn
+    contest = Contest(session, int(given["count"]), list(filter(None, models)))
+    await session.turn.submit(given["task"], typed=True, run=contest.run)
+
+
+class Contest:
+    def __init__(self, session: Session, count: int, models: Sequence[str]) -> None:
+        """Raises UsageError for whatever would make every attempt a waste."""
+        self._session, self._count, self._models = session, count, list(models)
+        self._verify = (session.settings.verify or "").strip()
+        if not self._verify:
+            raise UsageError("a verify command picks the best attempt; set one with --verify or `/verify COMMAND`")
+        if session.gate.mode == "plan":
+            raise UsageError("attempts change files, which plan mode forbids; choose another mode first")
+        if off := [name for name in ("verify", "receipt") if name not in session.registry.loaded]:
+            raise UsageError(f"attempts cannot be judged while `{off[0]}` is in disable_plugins")
+        if len(models) > count:
+            raise UsageError(f"{len(models)} models need at least {len(models)} attempts, not {count}")
+        for name in models:
+            session.host.model(name)
+        if not models:
+            session.model  # noqa: B018
+
+    async def run(self, session: Session, message: User) -> str:
+        assert session.turn
+        self._models = self._models or [session.turn.model_name or session.model_name or ""]
+        words = "\n\n".join(part.text for part in message.parts if isinstance(part, Text))
+        parts = [*_earlier(session), *(part for part in message.parts if not isinstance(part, Text))]
+        attempts = await in_parallel(session, lambda n: self._attempt(n, words, parts), range(1, self._count + 1))
+        winner = min((each for each in attempts if not each.fault), key=lambda each: each.rank, default=None)
+        session.emit(session.host.secrets.scrub(_scoreboard(attempts, winner)))
+        answer = await self._apply(winner) if winner else self._give_up(attempts)
+        for said in (message, Assistant([Text(answer)])):
+            session.history.add(session.host.secrets.scrub(said))
+        session.emit(Replied(answer))
+        return answer
+
+    async def _attempt(self, number: int, words: str, parts: Sequence[UserPart]) -> Attempt:
+        parent = self._session
+        repeat, index = divmod(number - 1, len(self._models))
+        model = self._models[index]
+        varied = repeat and parent.host.model(model).info.dialect == "text"
+        role = Role(f"attempt {number}", denied=frozenset(["ask_user"]), temperature=TEMPERATURE if varied else None)
+        async with child_in_copy(parent, role, model=model, settings={"verify": self._verify}) as session:
+            session.config.set("verify", verify := moved(self._verify, parent.root, session.root))
+            result = await session.prompt(moved(words, parent.root, session.root), parts, typed=False)
+            fault = _fault(result, session.host.secrets.hide(verify))
+            changes = [] if fault else await changes_of(session)
+        return Attempt(
+            number, model, replace(result, text=moved(result.text, session.root, parent.root)), changes, fault
+        )
+
+    async def _apply(self, winner: Attempt) -> str:
+        session, name = self._session, f"attempt {winner.number}"
+        assert session.turn
+        merged = await merge(session, winner.changes, name, whole=True)
+        if merged.conflicts:
+            session.turn.mark("failed", f"{name} passed, but could not be merged into the project")
+            return merged.describe()
+        if merged.dropped:
+            session.notify(replace(merged, files=[]).describe(), "warning")
+        if status := (await run_verify(session, self._verify)).exit:
+            failure = f"{name} passed in its copy, but `{one_line(self._verify)}` fails here (exit {status})"
+            session.turn.mark("failed", f"{failure}; /undo takes it back")
+        verdict = f"Applied {name} of {self._count}." if merged.files else "No attempt that passed changed a file."
+        return f"{winner.result.text.strip()}\n\n{verdict}".strip()
+
+    def _give_up(self, attempts: Sequence[Attempt]) -> str:
+        turn = self._session.turn
+        assert turn
+        results = [attempt.result for attempt in attempts]
+        if not any(result.status in ("done", "failed") for result in results):  # None got as far as being judged.
+            turn.mark(results[0].status, results[0].error)
+        elif blocked := turn.status == "blocked" and turn.error:
+            self._session.notify(blocked, "warning")  # The graver status below hides it.
+        if turn.status in ("done", "blocked"):
+            turn.mark("failed", f"no attempt passed `{one_line(self._verify)}`")
+        return f"No attempt passed, out of {self._count}, so nothing was applied."
+
+
+def _fault(result: Result, verify: str) -> str | None:
+    receipt = result.receipt
+    if receipt and receipt.weakened:
+        return f"weakened {receipt.weakened[0]}"
+    last = receipt.checks[-1] if receipt and receipt.checks else None
+    if last and last.command == verify and not last.stale and result.status in ("done", "blocked", "failed"):
+        return f"failed (exit {last.exit})" if last.exit else None
+    return f"{result.status}: {result.error or 'its files were not verified'}"
+
+
+def _earlier(session: Session) -> list[Attachment]:
+    """The words of the conversation so far, so that "fix that" means something."""
+    said = [
+        f"{'User' if isinstance(message, User) else 'You'}: {clip(message.text, EARLIER_CHARACTERS // 2)}"
+        for message in session.history.messages
+        if (isinstance(message, Assistant) or (isinstance(message, User) and message.source != "tenon"))
+        and message.text
+    ]
+    return [Attachment("the end of the conversation so far", "\n\n".join(said)[-EARLIER_CHARACTERS:])] if said else []
+
+
+def _scoreboard(attempts: Sequence[Attempt], winner: Attempt | None) -> Shown:
+    rows, data = [], []
+    for each in attempts:
+        outcome, cost = each.fault or ("passed, and won" if each is winner else "passed"), each.result.usage.cost_usd
+        rows.append([str(each.number), each.model, plural(each.size, "line"), dollars(cost), one_line(outcome, 100)])
+        data.append(
+            {"model": each.model, "lines": each.size, "cost_usd": cost, "fault": each.fault, "won": each is winner}
+        )
+    return Shown(Table(["Attempt", "Model", "Diff", "Cost", "Outcome"], rows), {"attempts": data})
