@@ -21,6 +21,8 @@ class Meter:
         self._total: Usage | None = None
         self.spent = 0.0
         """The known part of the cost, in USD."""
+        self.refusals = 0
+        """How many requests the budget could not cover."""
         self._held: list[float] = []
         self._released = asyncio.Event()
 
@@ -50,6 +52,7 @@ class Meter:
         left = budget - self.spent - sum(self._held) - prompt_cost
         cap = min(wanted, int(left * 1e6 / rates.output)) if rates.output else wanted
         if left < 0 or cap < min(wanted, LEAST_OUTPUT):
+            self.refusals += 1
             raise LimitReached(
                 f"the budget of {dollars(budget)} cannot cover another request ({dollars(self.spent)} is spent); "
                 "raise it with --budget or /budget"
