@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,7 +10,9 @@ from tenon.core.details import as_text
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.messages import Assistant, Attachment, Text, User, UserPart
-from tenon.core.text import clip, did_you_mean
+from tenon.core.text import clip, did_you_mean, one_line
+from tenon.runtime.evidence.verify import run_verify
+from tenon.runtime.evidence.work import work_of
 from tenon.runtime.session import Session
 
 RECENT_MESSAGES = 6
@@ -43,6 +46,17 @@ def conclude(session: Session, answer: Shown) -> str:
     session.history.add(Assistant([Text(text := as_text(answer.detail))]))
     session.emit(answer)
     return text
+
+
+async def verify_if_due(session: Session) -> None:
+    """Run the verify command once, when a turn would: always if it was given as a flag, else after a change."""
+    if not (session.turn and (command := (session.settings.verify or "").strip())):
+        return
+    if not isinstance(session.config.source("verify"), Path) or (await work_of(session)).changed:
+        status, output = await run_verify(session, command)
+        if status:
+            session.tell(User([Attachment(f"verify: {command}", output)], source="tenon"))
+            session.turn.mark("failed", f"`{one_line(command)}` fails (exit {status})")
 
 
 def _recent(session: Session) -> list[Attachment]:
