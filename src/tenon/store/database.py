@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +19,11 @@ T = TypeVar("T")
 
 class Database:
     """A connection whose failures are all `TenonError`s. A statement outside `transaction` commits at once."""
+
+    IF_DAMAGED = (
+        "It is damaged, and Tenon has left it as it is. Move it aside to start afresh; "
+        "`sqlite3 OLD .recover | sqlite3 NEW` saves what can still be read."
+    )
 
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.path = path
@@ -69,6 +74,10 @@ class Database:
         with self._explained():
             return self._connection.execute(sql, params).rowcount
 
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._explained():
+            self._connection.executemany(sql, rows)
+
     def rows(self, sql: str, *params: object) -> list[Any]:
         with self._explained():
             return self._connection.execute(sql, params).fetchall()
@@ -115,8 +124,7 @@ class Database:
             if garbled or code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or self._schema_is_damaged(code):
                 self._damage = (
                     f"cannot use the database {self.path}: {'it holds text that is not UTF-8' if garbled else error}. "
-                    "It is damaged, and Tenon has left it as it is. Move it aside to start afresh; "
-                    "`sqlite3 OLD .recover | sqlite3 NEW` saves what can still be read."
+                    + self.IF_DAMAGED
                 )
                 raise TenonError(self._damage) from None
             if code.startswith("SQLITE_BUSY"):
