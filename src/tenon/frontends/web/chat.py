@@ -1,0 +1,123 @@
+"""Routes that open a conversation, follow it and command it."""
+
+import asyncio
+from typing import Any
+
+from msgspec import Struct
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from tenon.core.errors import ToolError, UsageError
+from tenon.core.events import Answer, Question
+from tenon.core.messages import Attachment, Image
+from tenon.core.text import decode, one_line
+from tenon.frontends.web.feed import Commanded, history, translate
+from tenon.frontends.web.hub import Hub
+from tenon.frontends.web.messages import read_body, read_bytes, read_query, reply
+from tenon.policy.settings import MODES
+from tenon.runtime.commands import split_command
+from tenon.runtime.remote import AnswerCommand, PromptCommand, SteerCommand, parse_command
+from tenon.runtime.transcript import about
+from tenon.store.log import Log
+from tenon.workspace.images import check_image, image_type
+from tenon.workspace.textfile import TextFile
+
+WAIT_SECONDS = 20
+LOOK_SECONDS = 0.5
+"""How often a conversation that is not open here is looked at, for what a terminal has added."""
+MAX_TEXT_BYTES = 1_000_000
+
+
+class _Opening(Struct, frozen=True, forbid_unknown_fields=True):
+    resume: str | None = None
+    fork: bool = False
+    answer: AnswerCommand | None = None
+
+
+class _Following(Struct, frozen=True):
+    after: str = ""
+    wait: bool = True
+
+
+class Chat:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self.routes = [
+            Route("/sessions", self._open, methods=["POST"]),
+            Route("/sessions/{id}/events", self._events),
+            Route("/sessions/{id}/commands", self._offers),
+            Route("/sessions/{id}/commands", self._command, methods=["POST"]),
+            Route("/sessions/{id}/close", self._close, methods=["POST"]),
+            Route("/attachments", self._attach, methods=["POST"]),
+        ]
+
+    async def _open(self, request: Request) -> Response:
+        given = await read_body(request, _Opening)
+        answer = (given.answer.id, Answer(given.answer.choice)) if given.answer else None
+        opened = await self._hub.start(given.resume, given.fork, answer)
+        return reply({"question": opened} if isinstance(opened, Question) else {"id": opened.session.id})
+
+    async def _close(self, request: Request) -> Response:
+        await self._hub.release(self._hub.use(request.path_params["id"]))
+        return reply({})
+
+    async def _events(self, request: Request) -> Response:
+        """What came after the cursor. If nothing has, it waits a while."""
+        id, given = request.path_params["id"], read_query(request, _Following)
+        cursor, deadline = given.after, asyncio.get_running_loop().time() + WAIT_SECONDS * given.wait
+        while not self._hub.stopping:
+            left = deadline - asyncio.get_running_loop().time()
+            if live := self._hub.live(id, cursor):
+                await live.feed.wait(cursor, left)
+                if live in self._hub.open:
+                    conversation = about(live.session.log.conversation)
+                    return reply({"conversation": conversation, "open": True, **live.feed.after(cursor)})
+                id = live.session.id
+            elif (batch := self._from_log(id, cursor))["reset"] or left <= 0:
+                return reply(batch)
+            else:
+                await asyncio.sleep(LOOK_SECONDS)
+        raise HTTPException(503, "Tenon is stopping")
+
+    def _from_log(self, id: str, cursor: str) -> dict[str, Any]:
+        log = Log(self._hub.desk.db, self._hub.stored(id))
+        reset = cursor != (now := f"log.{log.head}")
+        events = [translate(event, log.id, seq) for seq, event in enumerate(history(log) if reset else (), 1)]
+        return {"conversation": about(log.conversation), "open": False, "cursor": now, "reset": reset, "events": events}
+
+    async def _offers(self, request: Request) -> Response:
+        commands = self._hub.use(request.path_params["id"]).session.registry.commands
+        offered = [{"name": c.name, "usage": c.usage, "help": c.help} for _, c in sorted(commands.items())]
+        return reply({"commands": offered, "modes": MODES})
+
+    async def _command(self, request: Request) -> Response:
+        command = parse_command(await read_bytes(request))
+        live = self._hub.use(request.path_params["id"])
+        if isinstance(command, SteerCommand) and split_command(command.text):
+            command = PromptCommand(command.text)
+        live.remote.send(command)
+        if isinstance(command, PromptCommand) and command.typed and split_command(command.text):
+            live.feed.add(Commanded(live.session.host.secrets.hide(command.text)))
+        return reply({}, 202)
+
+    async def _attach(self, request: Request) -> Response:
+        """A file's bytes as the attachments of a prompt."""
+        name, data = one_line(request.query_params.get("name") or "file", 200), await read_bytes(request)
+        return reply({"attachments": [_attachment(name, data, self._hub.desk.settings.encoding)]})
+
+
+def _attachment(name: str, data: bytes, encoding: str) -> Attachment | Image:
+    if image_type(data):
+        try:
+            return check_image(name, data).image
+        except ToolError as error:
+            raise UsageError(str(error)) from None
+    if len(data) > MAX_TEXT_BYTES:
+        raise UsageError(f"{name} is over {MAX_TEXT_BYTES:,} bytes. Put it in the project, and mention it with @.")
+    if (file := TextFile(data, encoding)).binary:
+        raise UsageError(f"{name} is neither text nor a PNG, JPEG, GIF or WebP image.")
+    if not decode(data, encoding).clean:
+        raise UsageError(f"{name} is not valid {encoding}. Save it as UTF-8, or change the `encoding` setting.")
+    return Attachment(name, file.text)

@@ -1,0 +1,151 @@
+"""The conversations that are open in this server. Any other can be read, and stays free for a terminal."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+from starlette.exceptions import HTTPException
+
+from tenon.app import open_session
+from tenon.core.errors import UsageError
+from tenon.core.events import Answer, Question
+from tenon.frontends.web.feed import Feed
+from tenon.runtime.flags import Options
+from tenon.runtime.remote import Remote
+from tenon.runtime.session import Session
+from tenon.runtime.trusting import ask_trust
+from tenon.store import conversations
+from tenon.store.conversations import Conversation
+
+MAX_OPEN = 16
+"""To open one more, the idle one that was used longest ago is closed."""
+
+
+class Live:
+    def __init__(self, session: Session) -> None:
+        self.session, self.remote, self.feed = session, Remote(session), Feed(session)
+
+    @property
+    def idle(self) -> bool:
+        return not (self.session.turn or any(job.running for job in self.session.workspace.shell.jobs.all()))
+
+
+class Hub:
+    def __init__(self, options: Options) -> None:
+        self._first: Options | None = options
+        """`--continue`, `--resume` and `--session` choose the first conversation only."""
+        self._options = replace(
+            options, settings=options.settings | {"session": None}, resume=None, latest=False, fork=False
+        )
+        self.desk = open_session(self._options)
+        """Never started and never stored. It runs the commands that belong to no conversation."""
+        self.secrets: list[str] = []
+        self.stopping = False
+        self.open: list[Live] = []
+        """The one that was used last comes last."""
+        self._trusted: dict[Path, bool] = {}
+        self._asked: dict[Path, tuple[Question, asyncio.Future[Answer], asyncio.Task[Options]]] = {}
+        self._opening = asyncio.Lock()
+
+    def live(self, id: str, cursor: str = "") -> Live | None:
+        """A cursor leads to its feed even after a command such as /clear has moved it to another conversation."""
+        following = (live for live in self.open if cursor.startswith(f"{live.feed.id}."))
+        return next(following, None) or next((live for live in self.open if live.session.id == id), None)
+
+    def use(self, id: str) -> Live:
+        if not (live := self.live(id)):
+            raise HTTPException(409, "this conversation is not open here; continue it first")
+        self.open.remove(live)
+        self.open.append(live)
+        return live
+
+    def stored(self, id: str) -> Conversation:
+        try:
+            return conversations.find(self.desk.db, self.desk.root, id)
+        except UsageError:
+            raise HTTPException(404, "there is no such conversation; it was deleted, or never had a message") from None
+
+    async def start(self, resume: str | None, fork: bool, answer: tuple[str, Answer] | None) -> Live | Question:
+        """A question about trust comes back first, if there is one. Call again with its id and the answer."""
+        async with self._opening:
+            if resume and not fork and (live := self.live(resume)):
+                return live
+            options = await self._with_trust(self._choose(resume, fork), answer)
+            if isinstance(options, Question):
+                return options
+            await self._make_room()
+            self._first = None
+            live = Live(open_session(options, interactive=True))
+            live.session.host.secrets.add(self.secrets)
+            try:
+                await live.session.start()
+            except BaseException:
+                await live.remote.close()
+                raise
+            live.session.refresh()
+            self.open.append(live)
+            return live
+
+    def _choose(self, resume: str | None, fork: bool) -> Options:
+        if not resume:
+            return replace(self._first or self._options, cwd=self.desk.root)
+        found = self.stored(resume)
+        options = replace(self._options, cwd=Path(found.project), resume=found.id, fork=fork)
+        if options.cwd == self.desk.root:
+            return options
+        if not os.path.isdir(found.project):
+            raise UsageError(
+                f"{found.project} no longer exists; run `tenon resume {found.id}` where the project is now"
+            )
+        settings = {key: value for key, value in options.settings.items() if key != "verify"}
+        return replace(options, settings=settings, trust_project=False)  # those flags spoke of another project
+
+    async def _with_trust(self, options: Options, answer: tuple[str, Answer] | None) -> Options | Question:
+        """`ask_trust` waits between two requests, so that what is trusted is what the user was shown."""
+        root = options.cwd
+        assert root
+        if root not in self._trusted and root not in self._asked:
+            asked: asyncio.Future[Question] = asyncio.Future()
+            answered: asyncio.Future[Answer] = asyncio.Future()
+
+            async def ask(question: Question) -> Answer:
+                asked.set_result(replace(question, id=os.urandom(6).hex()))
+                return await answered
+
+            task = asyncio.create_task(ask_trust(options, ask))
+            await asyncio.wait((task, asked), return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+            self._asked[root] = asked.result(), answered, task
+        if root in self._asked:
+            question, answered, task = self._asked[root]
+            if not answer or answer[0] != question.id:
+                return question
+            del self._asked[root]
+            answered.set_result(answer[1])
+            self._trusted[root] = (await task).trust_project
+        return replace(options, trust_project=self._trusted[root])
+
+    async def _make_room(self) -> None:
+        if len(self.open) >= MAX_OPEN:
+            if not (idle := [live for live in self.open if live.idle]):
+                raise UsageError(f"{MAX_OPEN} conversations are at work already; stop one, or wait for it")
+            await self.release(min(idle, key=lambda live: live.session.log.stored))  # an empty one goes first
+
+    async def release(self, live: Live) -> None:
+        self.open.remove(live)
+        try:
+            await live.remote.close()
+        finally:
+            live.feed.wake()
+
+    def stop(self) -> None:
+        """Let the requests that wait for events return."""
+        self.stopping = True
+        for live in self.open:
+            live.feed.wake()
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.release, tuple(self.open)))
+        await self.desk.close()

@@ -1,0 +1,63 @@
+// An approval, a choice, or a request for text.
+
+import { IconButton } from "../icons.js";
+import { html, useLayoutEffect, useRef } from "../ui.js";
+import { Detail } from "./details.js";
+
+const isField = (node) => node.matches("input, textarea");
+
+export function Question({ question, answer }) {
+  const { id, kind, text, choices, details, other, agent } = question;
+  const form = useRef();
+  const approval = kind === "approval";
+  const typed = () => form.current.elements.text?.value ?? "";
+  const choose = (choice) => answer({ id, choice, text: approval ? typed() : "" });
+
+  // Keys that were meant for the prompt must never approve anything, so a half-written prompt keeps the focus.
+  useLayoutEffect(() => {
+    if (isField(document.activeElement) && document.activeElement.value) return;
+    (choices.length ? form.current : form.current.elements.text).focus({ preventScroll: true });
+  }, []);
+
+  function onKeyDown(event) {
+    if (event.key === "Escape") {
+      event.stopPropagation();
+      answer({ id });
+    } else if (["ArrowDown", "ArrowUp"].includes(event.key) && !event.target.matches("textarea, .lines, .table")) {
+      event.preventDefault();
+      const stops = [...form.current.querySelectorAll(".choices button, input")];
+      const at = stops.indexOf(event.target);
+      stops.at(event.key === "ArrowDown" ? (at + 1) % stops.length : Math.max(at, 0) - 1).focus();
+    }
+  }
+
+  function onSubmit(event) {
+    event.preventDefault();
+    if (typed().trim()) answer({ id, choice: approval ? "no" : null, text: typed() });
+  }
+
+  const hint = approval ? "A note for the model; Enter refuses with it" : other ? "Or type an answer" : "Your answer";
+  const field = { name: "text", "aria-label": hint, placeholder: hint, autocomplete: "off" };
+  const start = choices.length ? "" : question.default;
+  return html`<form class="question" ref=${form} tabindex="-1" aria-label=${text} onKeyDown=${onKeyDown} onSubmit=${onSubmit}>
+    <header>
+      <p>${agent && html`<span class="tag">${agent}</span>`}${text}</p>
+      <${IconButton} icon="cross" label="Dismiss" onClick=${() => answer({ id })} />
+    </header>
+    ${details.map((detail) => html`<${Detail} detail=${detail} />`)}
+    ${choices.length > 0 &&
+    html`<div class="choices">
+      ${choices.map((choice, at) => {
+        const first = approval ? at === 0 : choice.id === question.default;
+        return html`<button type="button" class=${first ? "primary" : ""} onClick=${() => choose(choice.id)}>${choice.label}</button>`;
+      })}
+    </div>`}
+    ${(approval || other || !choices.length) &&
+    html`<div class="typed">
+      ${kind === "edit"
+        ? html`<textarea ...${field} rows="8" defaultValue=${start} />`
+        : html`<input ...${field} type=${kind === "secret" ? "password" : "text"} defaultValue=${start} />`}
+      ${!approval && html`<button class=${choices.length ? "" : "primary"}>Answer</button>`}
+    </div>`}
+  </form>`;
+}

@@ -1,0 +1,32 @@
+// The end of a turn: how it ended, and the receipt in the words that every frontend uses.
+
+import { count, dollars, sentence, tokensOf } from "../format.js";
+import { Icon } from "../icons.js";
+import { html } from "../ui.js";
+
+const LABEL_WIDTH = 10;
+const MARKS = { verified: "check", failed: "cross", unverified: "doubt", unchanged: "dash" };
+
+function Receipt({ item: { receipt, lines, usage }, undo, onUndo }) {
+  const [verdict, ...rest] = lines;
+  const spent = [tokensOf(usage) && `${count(tokensOf(usage))} tokens`, usage.cost_usd && dollars(usage.cost_usd)];
+  return html`<section class="receipt ${verdict.tone} ${rest.length ? "" : "slight"}" aria-label="Receipt">
+    <header>
+      <strong><${Icon} name=${MARKS[receipt.verdict]} />${sentence(receipt.verdict)}</strong>
+      <span class="spent">${spent.filter(Boolean).join(" · ")}</span>
+      ${undo === "applied" && html`<button onClick=${onUndo}><${Icon} name="undo" />Undo</button>`}
+      ${undo === "undone" && html`<span class="tag">Undone</span>`}
+    </header>
+    ${receipt.reason && html`<p>${sentence(receipt.reason)}</p>`}
+    ${rest.length > 0 &&
+    html`<dl>
+      ${rest.map(({ text, tone }) => html`<dt>${text.slice(0, LABEL_WIDTH)}</dt><dd class=${tone}>${text.slice(LABEL_WIDTH)}</dd>`)}
+    </dl>`}
+  </section>`;
+}
+
+export function Result(props) {
+  const { status, error, receipt } = props.item;
+  return html`${status === "interrupted" && html`<p class="notice warning">Stopped</p>`}
+  ${error && html`<p class="notice error">${sentence(error)}</p>`} ${receipt && html`<${Receipt} ...${props} />`}`;
+}

@@ -1,0 +1,37 @@
+// A pane that keeps to its end as it grows, unless the user has scrolled back.
+
+import { IconButton } from "../icons.js";
+import { html, useLayoutEffect, useRef, useState } from "../ui.js";
+
+const SLACK_PIXELS = 40;
+
+/** A change of `recall` brings it back to the end. */
+export function Scroller({ recall, children }) {
+  const [pane, following, lastTop] = [useRef(), useRef(true), useRef(0)];
+  const [away, setAway] = useState(false);
+
+  function toEnd() {
+    following.current = true;
+    pane.current.scrollTop = pane.current.scrollHeight;
+  }
+
+  function onScroll({ target: { scrollTop, scrollHeight, clientHeight } }) {
+    if (scrollHeight - scrollTop - clientHeight < SLACK_PIXELS) following.current = true;
+    else if (scrollTop < lastTop.current) following.current = false;
+    lastTop.current = scrollTop;
+    setAway(!following.current);
+  }
+
+  useLayoutEffect(toEnd, [recall]);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => following.current && toEnd());
+    for (const node of [pane.current, pane.current.firstChild]) observer.observe(node);
+    return () => observer.disconnect();
+  }, []);
+
+  const onClick = ({ target }) => target.closest("[aria-expanded]") && (following.current = false); // it stays in view
+  return html`<div class="scroller">
+    <div class="pane" ref=${pane} onScroll=${onScroll} onClick=${onClick}><div class="thread">${children}</div></div>
+    ${away && html`<${IconButton} class="square latest" icon="down" label="Go to the end" onClick=${toEnd} />`}
+  </div>`;
+}

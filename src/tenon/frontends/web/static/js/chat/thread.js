@@ -1,0 +1,63 @@
+// Events in, and out come the things to draw. An item that changes is replaced, so the others need no redrawing.
+
+const MAX_LIVE_CHARACTERS = 20_000;
+
+export const EMPTY = { items: [], status: null, question: null, progress: null };
+
+export function fold(thread, events) {
+  const next = { ...thread, items: [...thread.items] };
+  for (const event of events) {
+    if (event.type !== "status") next.progress = null;
+    STEPS[event.type]?.(next, event);
+  }
+  return next;
+}
+
+const add = ({ items }, event, more) => items.push({ ...event, ...more });
+
+/** Change the item that is still open and passes `test`, or else add one. None is open before the last result. */
+function update(thread, event, test, change) {
+  const { items } = thread;
+  const at = items.findLastIndex((item) => item.type === "result" || (item.open && item.agent === event.agent && test(item)));
+  if (items[at]?.open) items[at] = { ...items[at], ...change(items[at]), seq: items[at].seq };
+  else add(thread, event, change({ text: "" }));
+}
+
+function close(thread, test) {
+  thread.items.forEach((item, at) => {
+    if (item.open && test(item)) thread.items[at] = { ...item, open: false };
+  });
+}
+
+const isThought = (event) => (item) => item.type === "thought" && item.agent === event.agent;
+const isCall = (event) => (item) => item.type === "call" && item.id === event.id;
+
+const STEPS = {
+  prompt: add,
+  command: add,
+  notice: add,
+  shown: add,
+  delta(thread, event) {
+    const type = event.reasoning ? "thought" : "reply";
+    if (!event.reasoning) close(thread, isThought(event));
+    update(thread, event, (item) => item.type === type, ({ text }) => ({ type, open: true, text: text + event.text }));
+  },
+  reply(thread, event) {
+    close(thread, isThought(event));
+    update(thread, event, (item) => item.type === "reply", () => ({ open: false, text: event.discarded ? "" : event.text }));
+  },
+  tool_start: (thread, event) => add(thread, event, { type: "call", open: true, text: "" }),
+  tool_output(thread, event) {
+    const more = ({ text }) => ({ type: "call", open: true, text: (text + event.text).slice(-MAX_LIVE_CHARACTERS) });
+    update(thread, event, isCall(event), more);
+  },
+  tool_end: (thread, event) => update(thread, event, isCall(event), () => ({ ...event, type: "call", open: false })),
+  question: (thread, event) => (thread.question = event),
+  answered: (thread) => (thread.question = null),
+  progress: (thread, event) => (thread.progress = event),
+  status: (thread, event) => (thread.status = event),
+  result(thread, event) {
+    close(thread, () => true);
+    add(thread, event);
+  },
+};

@@ -1,0 +1,85 @@
+// What Tenon remembers: browse, search, add, edit and forget.
+
+import { call, useData, withQuery } from "../api.js";
+import { ago } from "../format.js";
+import { Icon, IconButton } from "../icons.js";
+import { Dialog, Failure } from "../overlays.js";
+import { html, useSettled, useState, useTitle } from "../ui.js";
+import { Marked, Search } from "./search.js";
+
+const PAGE = 100;
+const MAX_FACTS = 10_000;
+const KINDS = ["fact", "preference", "decision", "outcome"];
+const SCOPES = { project: "This project and you", user: "Only you", all: "Every project" };
+
+function Edit({ fact, changed, close }) {
+  const submit = (fields) => call(fact ? "PUT" : "POST", fact ? `/memory/${fact.id}` : "/memory", fields).then(changed);
+  return html`<${Dialog} title=${fact ? "Edit the fact" : "Add a fact"} submit=${submit} close=${close}>
+    <label>Fact<textarea name="text" rows="4" required defaultValue=${fact?.text} /></label>
+    <label>
+      Kind
+      <select name="kind">${KINDS.map((kind) => html`<option selected=${kind === fact?.kind}>${kind}</option>`)}</select>
+    </label>
+    ${!fact &&
+    html`<label>
+      Holds in
+      <select name="scope"><option value="project">this project</option><option value="user">every project</option></select>
+    </label>`}
+  <//>`;
+}
+
+const Forget = ({ fact, changed, close }) =>
+  html`<${Dialog} title="Forget this for good?" action="Forget" danger submit=${() => call("DELETE", `/memory/${fact.id}`).then(changed)} close=${close}>
+    <p>${fact.text}</p>
+  <//>`;
+
+const Row = ({ fact, query, show }) =>
+  html`<li>
+    <div>
+      <p class="fact"><${Marked} text=${fact.text} query=${query} /></p>
+      <p class="about">
+        <span class="tag">${fact.kind}</span>
+        ${fact.evidence && html`<span class="tag good">verified</span>`}
+        ${fact.stale && html`<span class="tag doubt" title="${fact.files.join(", ")} changed since">stale</span>`}
+        <span>${fact.project ?? "every project"}</span>
+        <time datetime=${fact.date} title="Source: ${fact.source}">${ago(fact.date)}</time>
+      </p>
+    </div>
+    <${IconButton} icon="edit" label="Edit" onClick=${() => show({ kind: Edit, fact })} />
+    <${IconButton} icon="trash" label="Forget" onClick=${() => show({ kind: Forget, fact })} />
+  </li>`;
+
+export function Memory() {
+  useTitle("Memory");
+  const [typed, setTyped] = useState("");
+  const [scope, setScope] = useState("project");
+  const [limit, setLimit] = useState(PAGE);
+  const [version, setVersion] = useState(0);
+  const [dialog, show] = useState();
+  const q = useSettled(typed);
+  const { data, error } = useData(withQuery("/memory", { q, scope, limit }), version);
+  const nothing = q ? "No fact matches." : "Nothing is remembered here yet. Tenon saves decisions and preferences as you work.";
+  return html`<main class="page">
+    <header>
+      <h1>Memory</h1>
+      <button class="primary" onClick=${() => show({ kind: Edit })}><${Icon} name="plus" />Add a fact</button>
+    </header>
+    <div class="filters">
+      <${Search} label="Search memory" value=${typed} change=${setTyped} />
+      <select aria-label="Whose facts" value=${scope} onChange=${({ target }) => setScope(target.value)}>
+        ${Object.entries(SCOPES).map(([value, label]) => html`<option value=${value}>${label}</option>`)}
+      </select>
+    </div>
+    <${Failure} error=${error} />
+    ${data &&
+    html`<section class="card">
+      <ul class="rows">${data.facts.map((fact) => html`<${Row} key=${fact.id} fact=${fact} query=${q} show=${show} />`)}</ul>
+      ${!data.facts.length && html`<p class="nothing">${nothing}</p>`}
+    </section>`}
+    ${data?.facts.length === limit &&
+    html`<div class="pager">
+      ${limit < MAX_FACTS ? html`<button onClick=${() => setLimit(limit * 10)}>Show more</button>` : "Search to find older facts."}
+    </div>`}
+    ${dialog && html`<${dialog.kind} fact=${dialog.fact} changed=${() => setVersion(version + 1)} close=${() => show(null)} />`}
+  </main>`;
+}
