@@ -67,7 +67,7 @@ class ConfigFile:
             cause = str(error).partition(" - at `")[0]
             choices = [arg for t in (kind, *get_args(kind)) for arg in get_args(t) if isinstance(arg, str)]
             hint = f"; use one of {', '.join(choices)}" if choices else ""
-            raise UsageError(f"{self.path}:{self._line_of(keys)}: {'.'.join(keys)}: {cause}{hint}") from None
+            raise UsageError(f"{self.path}:{self.line_of(keys)}: {'.'.join(keys)}: {cause}{hint}") from None
 
     def unknown_keys(self, sections: Sequence[type[Struct]]) -> Iterator[str]:
         known = {name: section for section in sections for name in section.__struct_fields__}
@@ -77,9 +77,9 @@ class ConfigFile:
                 hint = did_you_mean(keys[-1], names)
                 if keys[-1] in known:
                     hint = " It belongs above the first [table]."
-                yield f"{self.path}:{self._line_of(keys)}: unknown key {'.'.join(keys)} is ignored.{hint}"
+                yield f"{self.path}:{self.line_of(keys)}: unknown key {'.'.join(keys)} is ignored.{hint}"
 
-    def _line_of(self, keys: Keys) -> int:
+    def line_of(self, keys: Keys) -> int:
         """The first line that names the most of this path of keys."""
         table: Keys = ()
         best, best_length = 1, 0
