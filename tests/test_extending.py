@@ -14,7 +14,8 @@ PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 
 
 @pytest.fixture
-def examples(project):
+def examples(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     found = re.findall(r'```\w+ title="(.+?)"\n(.*?)```', PAGE, re.S)
     assert len(found) == PAGE.count("```") / 2
     for name, text in found:
@@ -32,8 +33,16 @@ def test_the_exported_names_stay():
 
 async def test_each_kind_of_extension_works(project, model, examples):
     steps = use("skill", name="release"), use("roll", sides=1), write("a.lock", "x"), write("a.txt", "x")
-    await project.turn(*steps, prompt="/explain the loop", trust=True)
-    for text in ("in cents", "Explain the loop to", "then tag it", "rolled 1", "British", "are generated"):
+    await project.turn(*steps, use("mcp__units__miles", kilometres=42), prompt="/explain the loop", trust=True)
+    for text in (
+        "in cents",
+        "Explain the loop to",
+        "then tag it",
+        "rolled 1",
+        "British",
+        "are generated",
+        "26.1 miles",
+    ):
         assert text in model.seen
     assert project.read("a.lock") is None and project.read("edits.log") and not project.notices
     assert (await project.turn(prompt="/greet you", trust=True)).text == "Hello, you."

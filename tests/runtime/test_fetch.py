@@ -55,3 +55,9 @@ async def test_a_name_that_turns_private_after_the_check_is_sent_nothing(monkeyp
     with serving({"/": lambda: reached.append(1)}) as url, pytest.raises(ToolError, match="may not reach"):
         await fetch.fetch_page(url, may_be_private=lambda _host: False)
     assert not reached
+
+
+async def test_a_minified_page_keeps_its_text_its_declared_encoding_and_links_that_work():
+    html = "<head><meta charset=shift_jis><title>T</title><body><a href=#top>日本</a> <a href=b>on</a>"
+    with serving({"/a/": (200, {"Content-Type": "text/html"}, html.encode("shift_jis"))}) as url:
+        assert (await fetch.fetch_page(f"{url}/a/")).text == f"日本 [on]({url}/a/b)"

@@ -25,7 +25,7 @@ FETCH_SECONDS = 30
 _REDIRECTS = (301, 302, 303, 307, 308)
 _WRAPS_IPV4 = [ipaddress.IPv6Address(prefix).packed[:12] for prefix in ("::ffff:0:0", "64:ff9b::")]
 _ACCEPT = {"accept": "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.1"}
-_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "head")
+_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "title")
 
 AddressCheck = Callable[[str], Awaitable[None]]
 
@@ -140,6 +140,10 @@ def _as_text(url: str, body: bytes, content_type: str, source: bool) -> str:
     kind, charset = header.get_content_type(), header.get_content_charset() or ""
     if not (kind.startswith("text/") or kind.endswith(("json", "xml", "yaml", "toml", "javascript"))):
         raise ToolError(f"{url} is {kind}, and not text; download it and convert it first")
+    if not charset and "html" in kind:
+        from bs4.dammit import EncodingDetector
+
+        charset = EncodingDetector.find_declared_encoding(body, is_html=True) or ""
     text = well_formed(decode(body, charset if webencodings.lookup(charset) else "utf-8").text)
     return html_to_markdown(text, url) if "html" in kind else text
 
@@ -154,7 +158,7 @@ def html_to_markdown(html: str, url: str = "") -> str:
         element.extract()
     for link in soup.find_all("a", href=True):
         with suppress(ValueError):
-            link["href"] = urljoin(url, str(link["href"]))
+            link["href"] = "" if (target := str(link["href"])).startswith("#") else urljoin(url, target)
     converter = MarkdownConverter(heading_style="ATX", bullets="-", escape_underscores=False, strip=["img"])
     try:
         return str(converter.convert_soup(soup)).strip()

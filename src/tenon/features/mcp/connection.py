@@ -42,6 +42,8 @@ async def connect(server: Server, config: ServerConfig, link: Link) -> AsyncIter
             except Exception as error:
                 if not isinstance(cause := _innermost(error), MCPError) or isinstance(cause, ConnectionClosedError):
                     raise
+                link.fault = ""
+                link.ended.clear()
                 opened = await stack.enter_async_context(client("auto"))
             connection = Connection(server.name, opened, link, config.timeout)
             await connection.refresh()
@@ -126,7 +128,7 @@ class Connection:
             if isinstance(error, ConnectionClosedError):
                 self._link.fault = cause
                 self._link.ended.set()
-                cause = f"the connection to {self._name} ended before its answer: {cause}"
+                cause = f"the connection to {self._name} ended before its answer: {self._link.with_output(cause)}"
             raise ToolError(cause) from error
 
 

@@ -19,6 +19,7 @@ CONNECT_SECONDS = 90
 """`npx` and `uvx` download a server the first time."""
 STOP_SECONDS = 3
 OUTPUT_BYTES = 8_000
+QUOTED_CHARACTERS = 300
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,10 @@ class Link:
     def output(self) -> str:
         """The end of what the process wrote apart from its messages."""
         return printable(self._output.decode(errors="replace")).strip()
+
+    def with_output(self, cause: str) -> str:
+        said = one_line(self.output[-QUOTED_CHARACTERS:], QUOTED_CHARACTERS)
+        return f"{cause}; its last output: {said}" if said else cause
 
 
 class Server:
@@ -122,9 +127,7 @@ class Server:
 
     def _fail(self, link: Link, cause: str) -> None:
         if link is self.link:
-            said = one_line(link.output[-300:], 300)
-            self.state, self.connection = "failed", None
-            self.problem = f"{cause}; its last output: {said}" if said else cause
+            self.state, self.problem, self.connection = "failed", link.with_output(cause), None
             offer_prompts(self)
             turn = self.session.turn
             if not (turn and turn.text.lower().startswith("/mcp")):  # which shows it anyway

@@ -14,7 +14,7 @@ from tenon.runtime.config import Config
 
 CALL_SECONDS = 600
 MAX_SERVERS = 100
-SECRET_NAME = r"(?i)auth|key|token|secret|password"
+SECRET_NAME = r"(?i)(auth|authorization|key|token|secret|password)$"
 
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 
