@@ -1,0 +1,70 @@
+"""What runs on a Ray worker: one task, in a Session opened with the settings and the rules of the user's."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+import tenon
+from tenon.core.errors import TenonError, UsageError
+from tenon.features.batch.ledger import SharedMeter
+from tenon.features.batch.patches import LINK, Blob
+from tenon.features.batch.results import Line
+from tenon.features.batch.tasks import Task
+from tenon.features.batch.work import run_task
+from tenon.policy.rules import Rule
+from tenon.runtime.config import tenon_home
+from tenon.workspace.copies.folders import scratch
+
+POLL_SECONDS = 0.5
+
+
+class Orders(Struct, frozen=True):
+    """The same for every task of a batch."""
+
+    version: str
+    settings: dict[str, Any]
+    rules: list[Rule]
+    project: Path
+
+
+def work(orders: Orders, ledger: Any, run: int, task: Task, files: dict[str, Blob] | None) -> Line:
+    try:
+        if orders.version != tenon.__version__:
+            raise UsageError(f"a worker has Tenon {tenon.__version__}; install {orders.version} on every machine")
+        return asyncio.run(_work(orders, ledger, run, task, files))
+    except (TenonError, OSError) as error:
+        return Line(id=task.id, digest=task.digest, status="error", error=str(error))
+
+
+async def _work(orders: Orders, ledger: Any, run: int, task: Task, files: dict[str, Blob] | None) -> Line:
+    (empty := tenon_home() / "batches/worker").mkdir(parents=True, exist_ok=True)
+    async with tenon.open_session(empty, **orders.settings) as session:
+        session.host.meter = SharedMeter(ledger, run)
+        session.gate.book.rules += orders.rules
+        session.gate.places.original = str(orders.project)  # What the rules' paths count from.
+        async with scratch(session.home) as folder:
+            stand_in = None if files is None else _unpack(files, folder / "project")
+            working = asyncio.ensure_future(run_task(session, task, stand_in))
+            try:
+                while not await ledger.stopping.remote():
+                    if (await asyncio.wait([working], timeout=POLL_SECONDS))[0]:
+                        return working.result()
+                raise TenonError("the batch was interrupted")
+            finally:
+                working.cancel()
+                await asyncio.wait([working])
+
+
+def _unpack(files: dict[str, Blob], root: Path) -> Path:
+    root.mkdir()
+    for name, (mode, data) in files.items():
+        (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+        if mode == LINK:
+            os.symlink(data, os.fsencode(path))
+        else:
+            path.write_bytes(data)
+            path.chmod(mode & 0o777)
+    return root
