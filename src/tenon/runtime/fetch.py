@@ -145,7 +145,7 @@ def _as_text(url: str, body: bytes, content_type: str, source: bool) -> str:
 
         charset = EncodingDetector.find_declared_encoding(body, is_html=True) or ""
     text = well_formed(decode(body, charset if webencodings.lookup(charset) else "utf-8").text)
-    return html_to_markdown(text, url) if "html" in kind else text
+    return html_to_markdown(text, url) if "html" in kind and not source else text
 
 
 def html_to_markdown(html: str, url: str = "") -> str:
