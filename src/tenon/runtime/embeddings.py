@@ -48,7 +48,11 @@ class Embedder:
         self._tokenizer = recipe.compile()
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(3)
-        self._model = onnxruntime.InferenceSession(str(weights), providers=["CPUExecutionProvider"])
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # idle threads would hog a busy machine
+        self._model = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
     async def embed(self, texts: Sequence[str]) -> list[bytes]:
         """One vector for each text. Texts of like length share a batch, which saves padding."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from itertools import islice
+import re
 
 from tenon.core.events import Progress
 from tenon.features.index.index import Index, in_thread
@@ -11,22 +11,21 @@ from tenon.features.index.parsing import Chunk, parse
 from tenon.features.index.ranking import CANDIDATES, IN_SCOPE
 from tenon.features.index.sources import Skipped
 from tenon.features.index.store import Store
-from tenon.features.index.words import parts, plain_words
+from tenon.features.index.words import parts
 from tenon.runtime.embeddings import Embedder, nearest
 from tenon.workspace.files import version_of
 
-GIST_WORDS = 40
+GIST_CHARACTERS = 280
 BATCH_CHUNKS = 128
 PAGE = 10_000
 """Vectors compared at a time."""
 
 
 def gist(path: str, chunk: Chunk) -> str:
-    """The name and then each other word once. The model reads English, and punctuation would only cost it time."""
-    owner, _, name = chunk.symbol.rpartition(".")
-    title, place = parts(name), parts(owner) or parts(os.path.splitext(os.path.basename(path))[0])
-    rest = (word for word in plain_words(chunk.text) if word not in title)
-    return f"{' '.join(title)} ({' '.join(place)}): {' '.join(islice(rest, GIST_WORDS))}"
+    """The name and the start of the text, with identifiers written as words: the model was trained on English."""
+    start = " ".join(chunk.text[: GIST_CHARACTERS * 8].decode(errors="ignore").replace("self.", "").split())
+    text = re.sub(r"\w+", lambda name: " ".join(parts(name[0])), start[:GIST_CHARACTERS])
+    return f"{' '.join(parts(chunk.symbol or os.path.basename(path)))}: {text}"
 
 
 def lacking(store: Store) -> int:

@@ -46,10 +46,12 @@ def update(store: Store, sources: Sources, names: Sequence[str]) -> Iterator[Upd
     while progress.done < progress.total:
         deadline = time.monotonic() + BATCH_SECONDS
         with store.transaction():
-            while progress.done < progress.total and time.monotonic() < deadline:
+            while progress.done < progress.total:
                 name, stamp = waiting[progress.done]
                 progress.indexed += _look_at(store, sources, name, stamp, known.get(name))
                 progress.done += 1
+                if time.monotonic() > deadline:
+                    break
         yield progress
 
 

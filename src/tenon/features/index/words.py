@@ -64,9 +64,3 @@ def terms(text: bytes) -> str:
 def query_terms(query: str) -> list[str]:
     found = terms(query[:MAX_QUERY_CHARACTERS].encode(errors="ignore")).split()
     return list(dict.fromkeys(found))[:MAX_QUERY_WORDS]
-
-
-def plain_words(text: bytes) -> list[str]:
-    """Each word once, as it is spelled."""
-    words = (word for token in dict.fromkeys(tokens(text)) if len(token) <= MAX_WORD for word in parts(token.decode()))
-    return [word for word in dict.fromkeys(words) if len(word) > 1 and word not in _FILLER and not word.isdigit()]
