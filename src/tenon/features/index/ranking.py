@@ -15,18 +15,18 @@ from tenon.features.index.store import Store
 from tenon.features.index.words import query_terms
 
 CANDIDATES = 300
-SATURATION = 1.2
+SATURATION = 2.5
 LENGTH_PENALTY = 0.75
 USUAL_LENGTH = 60
-NAME = 4.0
-PLACE = 1.0
-ABBREVIATION = 0.5
+NAME = 6.0
+PLACE = 2.0
+ABBREVIATION = 0.25
 """What `dir` is worth in a search for "directory"."""
-INSIDE_NAME = 0.5
+INSIDE_NAME = 0.8
 """What `getline` is worth in a search for "line"."""
 WHOLE_NAME = 0.3
 """The bonus of a name that says nothing but what was asked."""
-FADING = 0.03
+FADING = 0.06
 """Each word of a query counts this much less than the first."""
 TESTS = 0.7
 """Tests repeat the words of the code that they test, which is more often what is wanted."""

@@ -82,6 +82,8 @@ def _files_of(path: Path) -> list[Path]:
 
 
 class Store(Database):
+    IF_DAMAGED = "It is damaged, and holds only the code index: run /reindex, or `tenon index clear`."
+
     def __init__(self, path: Path) -> None:
         super().__init__(path, SCHEMA)
 
