@@ -41,6 +41,8 @@ UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):
             {"languages": "Go, TypeScript", "test": "cd api && go test ./..."},
         ),
         ({"src/main.c": "", "Makefile": "all:\n"}, {"languages": "C", "build": "make", "test": None}),
+        ({"Makefile": "CC := cc\napp: $(OBJS)\n"}, {"build": "make"}),
+        ({"Makefile": "deploy:\n\tfly deploy\nall:\n"}, {"build": None}),
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, {"test": None}),
         ({"package.json": '{"scripts": 7}', "pyproject.toml": "project = 1\ntool = [1]"}, {"test": None}),
     ],

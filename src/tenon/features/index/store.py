@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -117,10 +117,6 @@ class Store(Database):
             texts.append((number, terms(short), place + terms(owner), terms(chunk.text)))
         self.run_many("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, NULL)", chunks)
         self.run_many("INSERT INTO terms (rowid, name, place, body) VALUES (?, ?, ?, ?)", texts)
-
-    def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        with self._explained():
-            self._connection.executemany(sql, rows)
 
     def outlines(self, mentioning: str = "") -> Iterator[Outline]:
         """Of every file, or at least of those that define or call this name."""

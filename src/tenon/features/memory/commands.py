@@ -15,7 +15,7 @@ from tenon.runtime.commands import Output, Parser, words
 from tenon.runtime.embeddings import SemanticSettings
 from tenon.runtime.session import Session
 from tenon.store.memory import KINDS, LOADED, Fact, Kind, State
-from tenon.store.memory_places import USER, Project
+from tenon.store.memory_places import USER, Project, same_project
 
 LISTED = 50
 FOUND = 10
@@ -81,10 +81,17 @@ def _limit(given: Namespace, usual: int) -> int:
     return int(given.limit or usual)
 
 
+def _owner(view: View, fact: Fact) -> str:
+    """This project goes by its name here, whatever the clone was called in which a fact was saved."""
+    if not fact.project:
+        return "(you)"
+    return view.project.name if same_project(fact.project, view.project.marks) else fact.project_name
+
+
 def _table(view: View, facts: list[Fact], empty: str) -> Shown:
     rows = [
         [
-            *(fact.id, date_of(fact.time), fact.kind, fact.project_name if fact.project else "(you)"),
+            *(fact.id, date_of(fact.time), fact.kind, _owner(view, fact)),
             " ".join([one_line(fact.text, ROW_CHARACTERS), *(f"({caution})" for caution in view.cautions(fact))]),
         ]
         for fact in facts

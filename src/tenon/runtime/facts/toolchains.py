@@ -165,11 +165,18 @@ def by_convention(folder: Folder) -> Toolchain | None:
         ("deno.json", "TypeScript", "deno", "", "deno test"),
         ("CMakeLists.txt", "", "", "cmake -B build && cmake --build build", "ctest --test-dir build"),
         ("meson.build", "", "", "meson compile -C build", "meson test -C build"),
-        ("Makefile", "", "", "make", ""),
     ):
         if folder.first(manifest):
             return Toolchain(language, manager, [], {job: c for job, c in (("build", build), ("test", test)) if c})
-    return None
+    return Toolchain(commands={"build": "make"}) if _builds_by_default(folder.text("Makefile")) else None
+
+
+def _builds_by_default(makefile: str) -> bool:
+    """A bare `make` runs the first target, which may as well be `help` or `deploy`."""
+    rule = re.search(r"(?m)^([\w$][^\s:=]*)[ \t]*:(?!:?=)(.*)", makefile)
+    if not rule or ".DEFAULT_GOAL" in makefile:
+        return False
+    return rule[1] in ("all", "default") or bool(re.search(r"\.(o|c|cc|cpp)\b|\$[({]\w*(OBJ|SRC)", rule[2]))
 
 
 TOOLCHAINS: tuple[Callable[[Folder], Toolchain | None], ...] = (
