@@ -17,8 +17,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from tenon.core.errors import TenonError
+from tenon.core.events import Progress
 from tenon.runtime.children import child
-from tenon.runtime.evidence.observer import observer_of
+from tenon.runtime.evidence.observer import SLOW_SECONDS, observer_of
 from tenon.runtime.evidence.records import Observed
 from tenon.runtime.evidence.work import work_of
 from tenon.runtime.role import Role
@@ -93,10 +94,14 @@ async def _fill(parent: Session, folder: Path, source: Path | Mapping[str, str])
         return Copy(root, {"GIT_CEILING_DIRECTORIES": str(folder)})
     snapshots, environment = observer_of(parent).snapshots, parent.workspace.shell.environment
     async with steady(parent):
-        if source == parent.root:
-            return await copy_project(snapshots, folder, environment)
-        with closing(Snapshots(source, parent.home, beside=snapshots)) as other:
-            return await copy_project(other, folder, environment)
+        slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, parent.emit, Progress("copying the project"))
+        try:
+            if source == parent.root:
+                return await copy_project(snapshots, folder, environment)
+            with closing(Snapshots(source, parent.home, beside=snapshots)) as other:
+                return await copy_project(other, folder, environment)
+        finally:
+            slow.cancel()
 
 
 async def changes_of(session: Session) -> list[Change]:

@@ -49,8 +49,9 @@ async def _several_attempts(session: Session, draft: Draft) -> None:
     settings = session.config.read(BestSettings)
     if settings.best > 1 and not (session.parent or draft.steer or draft.run or _is_auto(session)):
         from tenon.features.autonomy.best import Contest
+        from tenon.runtime.takeover import answering
 
-        draft.run = Contest(session, settings.best, settings.best_models).run
+        draft.run = answering(Contest(session, settings.best, settings.best_models).run)
 
 
 def _is_auto(session: Session) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tenon.core.details import Table
-from tenon.core.errors import UsageError
-from tenon.core.events import Replied, Result, Shown
-from tenon.core.messages import Assistant, Attachment, Text, User, UserPart
-from tenon.core.text import clip, one_line, plural
+from tenon.core.details import Markdown, Table
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Result, Shown
+from tenon.core.messages import UserPart
+from tenon.core.text import one_line, plural
 from tenon.features.autonomy import MAX_ATTEMPTS, BestSettings
 from tenon.runtime.children import in_parallel
 from tenon.runtime.copies import changes_of, child_in_copy
@@ -19,14 +19,12 @@ from tenon.runtime.merging import merge
 from tenon.runtime.meter import dollars
 from tenon.runtime.role import Role
 from tenon.runtime.session import Session
+from tenon.runtime.takeover import split_options, take_turn
 from tenon.workspace.copies.relocation import moved
 from tenon.workspace.snapshots import Change
 
-EARLIER_CHARACTERS = 8_000
-"""How much of the conversation's end an attempt is shown."""
 TEMPERATURE = 0.7
 """For the later attempts of a small model, which would otherwise give its first answer again."""
-_ARGUMENTS = re.compile(r"(?P<count>[0-9]{1,9})\s+(?:--models[=\s]\s*(?P<models>\S+)\s+)?(?P<task>(?!--)\S.*)", re.S)
 
 
 class Attempt(Struct, frozen=True):
@@ -50,13 +48,13 @@ class Attempt(Struct, frozen=True):
 
 
 async def best(session: Session, args: str) -> None:
-    given = _ARGUMENTS.fullmatch(args)
-    if not given or not 1 <= int(given["count"]) <= MAX_ATTEMPTS:
-        raise UsageError(f"usage: /best N [--models A,B] TASK, where N is 1 to {MAX_ATTEMPTS}")
-    models = given["models"].split(",") if given["models"] else session.config.read(BestSettings).best_models
-    assert session.turn
-    contest = Contest(session, int(given["count"]), list(filter(None, models)))
-    await session.turn.submit(given["task"], typed=True, run=contest.run)
+    usage = f"usage: /best N [--models A,B] TASK, where N is 1 to {MAX_ATTEMPTS}"
+    given = re.fullmatch(r"([0-9]{1,9})\s+(.*)", args, re.DOTALL)
+    task, options = split_options(given[2] if given else "", "models")
+    if not (given and task and 1 <= int(given[1]) <= MAX_ATTEMPTS):
+        raise UsageError(usage)
+    models = options.get("models", "").replace(",", " ").split() or session.config.read(BestSettings).best_models
+    await take_turn(session, task, Contest(session, int(given[1]), models).run)
 
 
 class Contest:
@@ -77,31 +75,31 @@ class Contest:
         if not models:
             session.model  # noqa: B018
 
-    async def run(self, session: Session, message: User) -> str:
+    async def run(self, words: str, parts: list[UserPart]) -> Shown:
+        session = self._session
         assert session.turn
         self._models = self._models or [session.turn.model_name or session.model_name or ""]
-        words = "\n\n".join(part.text for part in message.parts if isinstance(part, Text))
-        parts = [*_earlier(session), *(part for part in message.parts if not isinstance(part, Text))]
         attempts = await in_parallel(session, lambda n: self._attempt(n, words, parts), range(1, self._count + 1))
         winner = min((each for each in attempts if not each.fault), key=lambda each: each.rank, default=None)
         session.emit(session.host.secrets.scrub(_scoreboard(attempts, winner)))
-        answer = await self._apply(winner) if winner else self._give_up(attempts)
-        for said in (message, Assistant([Text(answer)])):
-            session.history.add(session.host.secrets.scrub(said))
-        session.emit(Replied(answer))
-        return answer
+        return Shown(Markdown(await self._apply(winner) if winner else self._give_up(attempts)))
 
     async def _attempt(self, number: int, words: str, parts: Sequence[UserPart]) -> Attempt:
         parent = self._session
         repeat, index = divmod(number - 1, len(self._models))
         model = self._models[index]
         varied = repeat and parent.host.model(model).info.dialect == "text"
-        role = Role(f"attempt {number}", denied=frozenset(["ask_user"]), temperature=TEMPERATURE if varied else None)
+        role = Role(
+            f"attempt {number}", denied=frozenset(["ask_user", "remember"]), temperature=TEMPERATURE if varied else None
+        )
         async with child_in_copy(parent, role, model=model, settings={"verify": self._verify}) as session:
             session.config.set("verify", verify := moved(self._verify, parent.root, session.root))
             result = await session.prompt(moved(words, parent.root, session.root), parts, typed=False)
             fault = _fault(result, session.host.secrets.hide(verify))
-            changes = [] if fault else await changes_of(session)
+            try:
+                changes = [] if fault else await changes_of(session)
+            except TenonError as error:
+                changes, fault = [], str(error)
         return Attempt(
             number, model, replace(result, text=moved(result.text, session.root, parent.root)), changes, fault
         )
@@ -142,17 +140,6 @@ def _fault(result: Result, verify: str) -> str | None:
     if last and last.command == verify and not last.stale and result.status in ("done", "blocked", "failed"):
         return f"failed (exit {last.exit})" if last.exit else None
     return f"{result.status}: {result.error or 'its files were not verified'}"
-
-
-def _earlier(session: Session) -> list[Attachment]:
-    """The words of the conversation so far, so that "fix that" means something."""
-    said = [
-        f"{'User' if isinstance(message, User) else 'You'}: {clip(message.text, EARLIER_CHARACTERS // 2)}"
-        for message in session.history.messages
-        if (isinstance(message, Assistant) or (isinstance(message, User) and message.source != "tenon"))
-        and message.text
-    ]
-    return [Attachment("the end of the conversation so far", "\n\n".join(said)[-EARLIER_CHARACTERS:])] if said else []
 
 
 def _scoreboard(attempts: Sequence[Attempt], winner: Attempt | None) -> Shown:
