@@ -44,8 +44,8 @@ async def test_a_council_answers_at_once_and_shows_the_majority_the_count_and_th
     result = await run(project, "/council Tabs or spaces, what's best?")
     majority, dissent, failed = result.text.split("## ")[1:]
     assert result.status == "done" and result.usage.cost_usd > 0
-    assert "2 of 3 (`a`, `c`): spaces" in majority and "Spaces align." in majority
-    assert "1 of 3 (`b`): Tabs" in dissent and "Tabs adapt." in dissent
+    assert "spaces — 2 of 3 (`a`, `c`)" in majority and "Spaces align." in majority
+    assert "Tabs — 1 of 3 (`b`)" in dissent and "Tabs adapt." in dissent
     assert "`d`" in failed and "retired" in failed
 
 
@@ -171,6 +171,9 @@ def test_citations_are_matched_as_people_write_them_and_code_is_left_alone():
     ("question", "one", "other", "same"),
     [
         ("What is 7 times 8?", "56", "7 times 8 is **56**.", True),
+        ("What is 7 times 8?", "56", "7 * 8 = 56", True),
+        ("Which code means Not Found?", "404", 'The code that means "Not Found" is 404.', True),
+        ("What is x?", "x = 1", "x != 1", False),
         ("Is it safe?", "Yes", "yes, because of the lock", True),
         ("Is it safe or not?", "safe", "not safe", False),
         ("Tabs or spaces?", "tabs, clearly", "spaces, clearly", False),

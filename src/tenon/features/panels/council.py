@@ -67,8 +67,9 @@ def _verdict(camps: list[list[Said]], said: list[Said]) -> Shown:
 
     def account(camp: list[Said]) -> str:
         names = ", ".join(f"`{each.who}`" for each in camp)
-        quoted = "\n".join(f"> {line}".rstrip() for line in camp[0].text.splitlines())
-        return f"{len(camp)} of {total} ({names}): {vote(camp)}" + (f"\n\n{quoted}" * (camp[0].text != vote(camp)))
+        reasons = next(filter(None, (votes.reasons_of(each.text) for each in camp)), "")
+        quoted = "\n".join(f"> {line}".rstrip() for line in reasons.splitlines())
+        return f"{vote(camp)} — {len(camp)} of {total} ({names})\n\n{quoted}".strip()
 
     total = sum(map(len, camps))
     majority = total > 1 and len(camps[0]) * 2 > total

@@ -7,7 +7,9 @@ from tenon.core.text import one_line
 
 MAX_VOTE = 200
 _MARKED = re.compile(r"(?:^[ \t>#*_-]{0,8}(?i:(?:final )?answer)|\bANSWER)[*_ ]{0,3}:[*_]{0,3}\s*(\S.*)", re.MULTILINE)
-_FILLER = frozenset(["a", "an", "the", "is", "are", "was", "it", "it's", "answer"])
+_FILLER = frozenset(
+    ["a", "an", "the", "is", "are", "was", "were", "it", "it's", "this", "that", "which", "answer", "="]
+)
 _NEGATIONS = frozenset(["no", "not", "never", "neither", "nor", "none", "cannot"])
 
 
@@ -17,6 +19,12 @@ def vote_of(reply: str) -> str:
     vote = marked[-1] if marked else re.split(r"(?<=[^\d\s][.!?])\s|\n", reply.strip(), maxsplit=1)[0]
     vote = vote.strip()
     return one_line(vote.strip("*") if vote.endswith("**") else vote, MAX_VOTE)
+
+
+def reasons_of(reply: str) -> str:
+    """The reply without its vote."""
+    reasons = _MARKED.sub("", reply).strip()
+    return "" if reasons == vote_of(reply) else reasons
 
 
 def group(votes: Sequence[str], question: str) -> list[list[int]]:

@@ -1,0 +1,93 @@
+"""Starting, listing and resuming pipelines."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from tenon.core.details import Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.core.messages import User, UserPart, note
+from tenon.features.pipelines import definition
+from tenon.features.pipelines.definition import Pipeline
+from tenon.features.pipelines.progress import Started, unfinished
+from tenon.features.pipelines.run import cast, run
+from tenon.runtime.documents import shown
+from tenon.runtime.session import Session
+from tenon.runtime.takeover import answering, conclude, split_options, take_turn
+
+
+async def pipeline(session: Session, args: str) -> Shown | None:
+    name, rest = (*args.split(maxsplit=1), "", "")[:2]
+    if not name:
+        return _listing(session)
+    if name.lower() == "resume":
+        await _resume(session)
+    else:
+        await start(session, name.lower(), rest)
+    return None
+
+
+def candidates(session: Session) -> list[str]:
+    return [*definition.files(session.config), "resume"]
+
+
+async def start(session: Session, name: str, args: str) -> None:
+    """With no input, a pipeline that needs one goes on where it stopped."""
+    found = definition.find(session.config, name)
+    text, options = split_options(args, *found.options) if found.options else (args.strip(), {})
+    if not text and found.input is None:
+        if (stopped := unfinished(session.log)) and stopped.entry.name == name:
+            await _resume(session)
+            return
+        raise UsageError(f"say what {name} should work on, after its name")
+    cast(session, name, found)
+    await take_turn(session, text or found.input or name, partial(begin, session, name, found, options))
+
+
+async def multiyolo(session: Session, args: str) -> None:
+    """A mode that the user picks during the run stays."""
+    before, session.gate.mode = session.gate.mode, "yolo"
+    session.refresh()
+    try:
+        await start(session, "multi", args)
+    finally:
+        if session.gate.mode == "yolo":
+            session.gate.mode = before
+
+
+def as_multi(session: Session) -> Callable[[Session, User], Awaitable[str]]:
+    found = definition.find(session.config, "multi")
+    cast(session, "multi", found)
+    return answering(partial(begin, session, "multi", found, {}))
+
+
+async def begin(
+    session: Session, name: str, found: Pipeline, options: dict[str, str], text: str, parts: list[UserPart]
+) -> Shown:
+    started = session.host.secrets.scrub(Started(name, {**options, "input": text}, parts))
+    return await run(session, found, started, session.log.append(started))
+
+
+async def _resume(session: Session) -> None:
+    assert session.turn
+    if not (stopped := unfinished(session.log)):
+        raise UsageError("no pipeline is unfinished in this conversation; with `tenon run`, add --continue")
+    found = definition.find(session.config, stopped.entry.name)
+    session.turn.begin()
+    session.history.add(note(f"The user resumed the {stopped.entry.name} pipeline."))
+    session.turn.answer = conclude(session, await run(session, found, stopped.entry, stopped.seq))
+
+
+def _listing(session: Session) -> Shown:
+    rows = []
+    for name, path in definition.files(session.config).items():
+        try:
+            found = definition.load(path)
+        except UsageError as error:
+            session.notify(str(error), "warning")
+            continue
+        source = "built in" if path.parent == definition.BUILT_IN else shown(path, session.root)
+        rows.append([name, " → ".join(found.stages), found.description, source])
+    columns = ["name", "stages", "description", "source"]
+    title = f"{stopped.entry.name} is unfinished: /pipeline resume" if (stopped := unfinished(session.log)) else ""
+    return Shown(Table(columns, rows, title), [dict(zip(columns, row, strict=True)) for row in rows])

@@ -1,0 +1,30 @@
+"""How far a pipeline has come, as entries in the conversation's log. Like every entry, they are a storage format."""
+
+from typing import Any
+
+from tenon.core.messages import Entry, UserPart
+from tenon.store.log import Log, Logged
+
+
+class Started(Entry, frozen=True, tag="pipeline_start"):
+    name: str
+    values: dict[str, str]
+    """The input and the options."""
+    parts: list[UserPart] = []
+
+
+class Handed(Entry, frozen=True, tag="pipeline_result"):
+    """The result of a stage, or of one of its items."""
+
+    stage: str
+    result: Any
+    item: int | None = None
+
+
+class Ended(Entry, frozen=True, tag="pipeline_end"):
+    pass
+
+
+def unfinished(log: Log) -> Logged[Started] | None:
+    started, ended = log.last(Started), log.last(Ended)
+    return started if started and not (ended and ended.seq > started.seq) else None

@@ -1,0 +1,76 @@
+"""Running a pipeline's stages in order, from the first that has handed nothing on."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from tenon.core.details import Markdown
+from tenon.core.errors import UsageError
+from tenon.core.events import Shown
+from tenon.features.pipelines import PipelineSettings
+from tenon.features.pipelines.definition import Pipeline
+from tenon.features.pipelines.progress import Ended, Handed, Started
+from tenon.features.pipelines.shapes import Wrong
+from tenon.features.pipelines.stages import StageRun
+from tenon.features.pipelines.templates import as_report
+from tenon.runtime.agents import Agent, find_agent
+from tenon.runtime.extension import Stopped
+from tenon.runtime.facts import FactSettings, proofs
+from tenon.runtime.facts.survey import survey
+from tenon.runtime.session import Session
+from tenon.runtime.takeover import verify_if_due
+
+USUAL_ROLES = ("frontend", "backend", "data", "tests", "docs")
+
+
+def cast(session: Session, name: str, pipeline: Pipeline) -> dict[str, Agent]:
+    """Each stage's agent. Raises UsageError for a pipeline that could not get to its end."""
+    agents = {key: find_agent(session, stage.agent) for key, stage in pipeline.stages.items()}
+    if pipeline.read_only:
+        agents = {key: replace(agent, mode="plan") for key, agent in agents.items()}
+    if session.gate.mode == "plan" and any(agent.writes for agent in agents.values()):
+        raise Stopped("blocked", f"{name} changes files, which plan mode refuses; switch with /mode or --mode")
+    session.model  # noqa: B018 - with no model, nothing should start
+    for model in filter(None, (stage.model for stage in pipeline.stages.values())):
+        session.host.model(model)
+    return agents
+
+
+async def run(session: Session, pipeline: Pipeline, started: Started, since: int) -> Shown:
+    """`since` is the `seq` of `started`."""
+    agents, name = cast(session, started.name, pipeline), ""
+    handed = [logged.entry for logged in session.log.read(Handed, after=since)]
+    results = {each.stage: each.result for each in handed if each.item is None}
+    roles = ", ".join(dict.fromkeys([*session.config.read(PipelineSettings).roles, *USUAL_ROLES]))
+    values: dict[str, Any] = {**pipeline.options, **started.values, **results, "roles": roles}
+    try:
+        for number, (name, stage) in enumerate(pipeline.stages.items(), 1):
+            if name in results:
+                continue
+            session.notify(f"{started.name} {number}/{len(pipeline.stages)}: {name}")
+            values["verify"] = _test_command(session)
+            done_items = {each.item: each.result for each in handed if each.stage == name and each.item is not None}
+            try:
+                result = await StageRun(session, name, stage, agents[name], values, started.parts).result(done_items)
+            except Wrong as error:
+                raise UsageError(f"{name}: {error}") from None
+            values[name] = session.host.secrets.scrub(result)
+            session.log.append(Handed(name, values[name]))
+    except BaseException:
+        session.notify(
+            f"{started.name} stopped at {name}; `/pipeline resume` goes on from there (add --continue to `tenon run`)"
+        )
+        session.tell(f"Tenon gave that request to its {started.name} pipeline, which stopped at the stage {name}.")
+        raise
+    session.log.append(Ended())
+    if not pipeline.read_only and pipeline.stages[name].commands[:1] != ["{verify}"]:
+        await verify_if_due(session)
+    report = as_report(pipeline.report or f"{{{name}}}", values) or f"{started.name} is done."
+    return Shown(Markdown(report), {stage: values[stage] for stage in pipeline.stages})
+
+
+def _test_command(session: Session) -> str:
+    """The user's verify command, or the project's tests as they are now."""
+    if own := (session.settings.verify or "").strip():
+        return own
+    return survey(session.root, session.config.read(FactSettings), proofs(session)).commands.get("test", "")

@@ -1,0 +1,141 @@
+"""Running one stage: an agent, one agent for each item of a list, or a check with its repairs."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from tenon.core.errors import TenonError
+from tenon.core.messages import Attachment, User, UserPart
+from tenon.core.text import one_line, plural
+from tenon.features.pipelines import PipelineSettings
+from tenon.features.pipelines.definition import Stage
+from tenon.features.pipelines.progress import Handed
+from tenon.features.pipelines.shapes import LEGEND, MAX_ITEMS, Wrong, conform, field, needs_of, waves
+from tenon.features.pipelines.templates import as_command, as_prompt, value_at
+from tenon.runtime.agents import Agent, Report, run_agent
+from tenon.runtime.children import in_parallel
+from tenon.runtime.evidence.verify import run_verify
+from tenon.runtime.evidence.work import work_of
+from tenon.runtime.extension import Stopped
+from tenon.runtime.replies import json_in
+from tenon.runtime.session import Session
+
+MAX_CORRECTIONS = 2
+_CORRECT = (
+    "That work is done; do not repeat it. The attached report of it cannot be used: {}. Give it again, corrected."
+)
+_REDO = "A first try was merged only in part, because others changed the same lines. Finish the work on top of theirs."
+
+
+class StageRun:
+    def __init__(
+        self, session: Session, name: str, stage: Stage, agent: Agent, values: dict[str, Any], parts: Sequence[UserPart]
+    ) -> None:
+        self._session, self._name, self._stage = session, name, stage
+        self._agent = agent
+        self._values, self._parts = values, parts
+
+    async def result(self, done_items: dict[int, Any]) -> Any:
+        """Raises Stopped if the pipeline cannot go on. `done_items` are those of an earlier try."""
+        if self._stage.run:
+            return await self._check()
+        if self._stage.each:
+            return await self._each(done_items)
+        agent, prompt = self._agent_for(self._name), as_prompt(self._stage.prompt, self._values)
+        return await self._accept(agent, prompt, await self._work(agent, prompt))
+
+    def _agent_for(self, label: str, role: str = "") -> Agent:
+        roles = {name.lower(): model for name, model in self._session.config.read(PipelineSettings).roles.items()}
+        agent = self._agent
+        model = roles.get(role.lower()) or self._stage.model or roles.get(agent.name.lower()) or agent.model
+        return replace(agent, role=replace(agent.role, name=one_line(label, 40)), model=model)
+
+    async def _work(self, agent: Agent, prompt: str, *more: UserPart, isolated: bool = False) -> Report:
+        if shape := self._stage.result:
+            prompt += f"\n\nEnd with one JSON object of this shape:\n{json.dumps(shape)}\n{LEGEND}"
+        return await run_agent(self._session, agent, prompt, [*self._parts, *more], isolated=isolated)
+
+    async def _accept(self, agent: Agent, prompt: str, report: Report) -> Any:
+        """The validated result. A wrong one is corrected by an agent that only reads, so no work is done twice."""
+        for corrections in range(MAX_CORRECTIONS + 1):
+            status, text = report.result.status, report.result.text.strip()
+            starved = status == "blocked" and agent.writes and not (await work_of(self._session)).changed
+            if starved or status not in ("done", "blocked"):
+                raise Stopped(status, f"{agent.name}: {report.result.error or status}")
+            if not self._stage.result:
+                return text
+            try:
+                return conform(json_in(text), self._stage.result, self._session.root)
+            except Wrong as error:
+                cause = str(error)
+            if corrections < MAX_CORRECTIONS:
+                self._session.notify(f"{agent.name} must correct its result: {cause}")
+                agent = replace(agent, mode="plan")
+                report = await self._work(agent, f"{prompt}\n\n{_CORRECT.format(cause)}", Attachment("report", text))
+        raise Stopped("error", f"{agent.name} gave no usable result in {MAX_CORRECTIONS + 1} tries: {cause}")
+
+    async def _each(self, results: dict[int, Any]) -> list[Any]:
+        """Writers that run at once each get a copy. One that fails lets the others of its wave finish."""
+        session, each = self._session, self._stage.each
+        items = each if isinstance(each, list) else value_at(self._values, each.split("."))
+        if len(items) > MAX_ITEMS:
+            raise Stopped("error", f"a stage takes at most {MAX_ITEMS} items, not {len(items):,}; narrow the task")
+        failures: list[Exception] = []
+        conflicted: dict[int, str] = {}
+
+        async def do(index: int, isolated: bool) -> None:
+            item = items[index]
+            agent = self._agent_for(field(item, "name") or f"{self._name} {index + 1}", field(item, "role"))
+            prompt = as_prompt(self._stage.prompt, {**self._values, "item": item})
+            needed = (n for n in sorted(results) if field(items[n], "name") in needs_of(item))
+            more = [
+                Attachment(f"report of {field(items[n], 'name')}", as_prompt("{it}", {"it": results[n]}))
+                for n in needed
+            ]
+            if index in conflicted:
+                more.append(Attachment(_REDO, conflicted.pop(index)))
+            try:
+                report = await self._work(agent, prompt, *more, isolated=isolated)
+                if report.conflicts:
+                    conflicted[index] = report.merge
+                    return
+                results[index] = await self._accept(agent, prompt, report)
+                session.log.append(Handed(self._name, session.host.secrets.scrub(results[index]), index))
+            except (Stopped, TenonError) as error:
+                session.notify(str(error), "warning")
+                failures.append(error)
+
+        for wave in waves(items):
+            waiting = [index for index in wave if index not in results]
+            if isolated := self._agent.writes and len(waiting) > 1:
+                session.notify(f"{plural(len(waiting), 'agent')} at work, each in a copy of the project")
+            await in_parallel(session, partial(do, isolated=isolated), waiting)
+            for index in sorted(conflicted):
+                await do(index, isolated=False)
+            if failures:
+                raise failures[0]
+        return [results[index] for index in range(len(items))]
+
+    async def _check(self) -> str:
+        session, stage = self._session, self._stage
+        if not (command := next(filter(None, (as_command(each, self._values) for each in stage.commands)), "")):
+            if not stage.optional:
+                raise Stopped("usage", f"{self._name} has no command to run; name the tests with --verify or /verify")
+            session.notify("nothing was checked, since no test command is known; /verify COMMAND sets one", "warning")
+            return ""
+        users_own, repairs = command == (session.settings.verify or "").strip(), stage.repairs if stage.prompt else 0
+        for tried in range(repairs + 1):
+            status, output = await run_verify(session, command, users_own=users_own)
+            if not status:
+                return output
+            failure = Attachment(f"`{command}` failed (exit {status})", output)
+            if tried < repairs:
+                agent, prompt = self._agent_for("repair"), as_prompt(stage.prompt, self._values)
+                await self._accept(agent, prompt, report := await self._work(agent, prompt, failure))
+                session.notify(f"repair {tried + 1} of {repairs}: {one_line(report.result.text, 400)}")
+        session.tell(User([failure], source="tenon"))
+        after = f" after {plural(repairs, 'repair')}" if repairs else ""
+        raise Stopped("failed", f"{self._name}: `{one_line(command)}` fails (exit {status}){after}")
