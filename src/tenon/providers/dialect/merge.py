@@ -17,7 +17,8 @@ SHORT_FILE_LINES = 10
 """A longer file is never replaced whole by less than half as much, unless the task is to remove something."""
 
 _ELISION = re.compile(
-    r"^\W*(\.\.\.|…) *(rest|existing|other|same)|^\W*(rest of|existing code|remains? (the )?same)", re.I | re.M
+    r"^[^\w\n]*(\.\.\.|…) *(rest|existing|other|same)|^[^\w\n]*(rest of|existing code|remains? (the )?same)",
+    re.I | re.M,
 )
 _DEMONSTRATION = re.compile(r"main|Main|tests?|[Tt]est[_A-Z]\w*|(example|demo)\w*")
 _IMPORT_WORDS = {"import", "from", "as", "use", "const", "let", "var", "require", "static", "java", "std"}

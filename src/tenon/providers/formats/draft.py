@@ -5,7 +5,7 @@ import os
 from collections.abc import Hashable
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert, structs
 
 from tenon.core.messages import Assistant, Reasoning, Text, ToolCall
 from tenon.core.model import Delta, Usage
@@ -49,11 +49,20 @@ class Draft:
         """What the screen has not been given yet."""
         self.progress = 0
         """Rises when the model produces something, and not for a keep-alive."""
-        self.usage: Usage | None = None
+        self._usage: Usage | None = None
         self.stop: Literal["end", "length", "refusal"] | None = None
         """Set by any sign that the reply is whole."""
         self.closed = False
         """The stream's last event has come."""
+
+    @property
+    def usage(self) -> Usage | None:
+        return self._usage
+
+    @usage.setter
+    def usage(self, usage: Usage | None) -> None:
+        """A count may come as `12.0` or `"12"`. Anything else that is no number raises ValueError."""
+        self._usage = usage and convert(structs.asdict(usage), Usage, strict=False)
 
     def add(self, key: Hashable, kind: Literal["text", "reasoning", "call"], piece: str = "") -> Block:
         """Add a piece to the block with this key, opening the block if need be."""

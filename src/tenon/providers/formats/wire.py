@@ -29,6 +29,7 @@ CLOSE_SECONDS = 0.25
 """How long the body's end may trail the last event. Reading to the end keeps the connection for the next request."""
 QUERY_SECONDS = 20
 MAX_BYTES_PER_TOKEN = 8
+_WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class WireModel(ABC):
@@ -112,7 +113,7 @@ class WireModel(ABC):
                     " cutting the prompt. Raise its context size, or set context_window to match.",
                     warning=True,
                 )
-        yield draft.reply(self.origin)
+        yield self._reply(draft)
 
     async def query(self, url: str, payload: Json | None = None, seconds: float = QUERY_SECONDS) -> Json:
         """One plain JSON request to the same service: a GET, or a POST of `payload`."""
@@ -182,7 +183,13 @@ class WireModel(ABC):
                 if event.get("error") or "error" in (event.get("type"), event.get("object")):
                     raise failures.rejection(self.endpoint, event)
                 read(event)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except _WRONG_SHAPE as error:
+            raise self._wrong_format() from error
+
+    def _reply(self, draft: Draft) -> Assistant:
+        try:
+            return draft.reply(self.origin)
+        except _WRONG_SHAPE as error:
             raise self._wrong_format() from error
 
     def _encode_round(self, messages: Sequence[Message], position: int) -> list[msgspec.Raw]:
