@@ -26,6 +26,7 @@ _POWERS = {
     "skills": "skills, with their scripts",
     "commands": "slash commands",
     "agents": "subagents",
+    "pipelines": "pipelines of agents and commands",
 }
 
 
