@@ -145,7 +145,8 @@ class Rig:
         return task
 
     def start(self, *args: str, stdin: Path | None = None) -> Process:
-        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder / "user"), "LANG": "C.UTF-8"}
+        env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+        env |= {"HOME": str(self.folder / "user"), "LANG": "C.UTF-8"}
         env |= {"TENON_HOME": str(self.home), "TENON_MODE": "yolo", "OPENAI_API_KEY": KEY}
         env |= {"TENON_MODEL": self.model.model, "TENON_BASE_URL": self.model.url}
         process = Process([*self.wrapper, sys.executable, "-m", "tenon", *args], self.project, env, stdin)
