@@ -37,13 +37,13 @@ async def test_tools_resources_and_prompts_of_an_sdk_server(project, model, monk
     config = {"lib": LIBRARY | {"env": {"PLACE": "${NOWHERE:-attic}", "LIB_TOKEN": "${SHELF}"}}}
     variables = [use("mcp__lib__variable", name=name) for name in ("PLACE", "OPENAI_API_KEY", "LIB_TOKEN")]
     resource = "mcp__lib__read_resource"
-    model.will(use("mcp__lib"), call("mcp__lib__add", a=2, b=3), use("mcp__lib__add", a=2), variables)
+    model.will(use("mcp__lib"), call("mcp__lib__add", a=2, b=3), use("mcp__lib__add", a=2, b="x"), variables)
     model.will(use(resource), use(resource, uri="book://page/7"), use("mcp__lib__cover"), "Done.")
     async with project.session(mcp=config) as session:
         await session.prompt("Go.")
         overview, total, wrong, *values, listing, page, cover = model.results
         assert "Shelve what you borrow" in overview and "mcp__lib__add: Add two numbers" in overview
-        assert total == "5" and "missing b" in wrong and project.seen(ToolOutput)[0].text == "carrying\n"
+        assert total == "5" and 'args: {"' in wrong and project.seen(ToolOutput)[0].text == "carrying\n"
         assert values == ["attic", "unset", "[key hidden]"]
         assert "book://index Every title" in listing and "book://page/{number}" in listing and "page 7" in page
         assert "image/png" in cover and PIXEL not in cover and f"base64,{PIXEL}" in json.dumps(model.requests[-1])

@@ -1,7 +1,9 @@
 """MCP over HTTP, against the official SDK's server."""
 
+import asyncio
 import socket
 import stat
+import threading
 import urllib.request
 import webbrowser
 
@@ -11,6 +13,7 @@ from starlette.responses import Response
 
 from tenon.features.mcp import remote
 from tests.support.mcp_servers import Authority, library, listening
+from tests.support.project import until
 from tests.support.scripted import use
 
 ADD = use("mcp__lib__add", a=2, b=3)
@@ -43,6 +46,30 @@ async def test_a_call_after_the_server_restarted_connects_again(project, model):
             restart()
             await session.prompt("Again.")
     assert model.results == ["5", "5"] and not project.notices
+
+
+async def test_the_end_of_an_sse_stream_is_noticed_before_the_next_call(project, model):
+    hang_up = threading.Event()
+
+    def closable(_url):
+        inner = library().sse_app()
+
+        async def app(scope, receive, send):
+            serving = asyncio.ensure_future(inner(scope, receive, send))
+            await until(lambda: serving.done() or (scope.get("method") == "GET" and hang_up.is_set()), 100)
+            serving.cancel()
+
+        return app
+
+    model.will(ADD, "Done.", ADD)
+    with listening(closable) as (url, _):
+        async with project.session(mcp={"lib": {"type": "sse", "url": f"{url}/sse"}}) as session:
+            await session.prompt("Go.")
+            hang_up.set()
+            await until(lambda: "closed the connection" in project.notices)
+            hang_up.clear()
+            await session.prompt("Again.")
+    assert model.results == ["5", "5"]
 
 
 async def test_a_wrong_address_and_a_huge_answer_are_named(project, model, monkeypatch):

@@ -90,14 +90,21 @@ async def _check(servers: Servers, names: Sequence[str]) -> list[str]:
 
 def _facts(servers: Servers, name: str) -> dict[str, Any]:
     declared, server = servers.by_name[name], servers[name]
-    config = declared.config
+    config, state, problem = declared.config, str(server.state), server.problem
+    if config.disabled:
+        state = "disabled"
+    elif state == "not started":
+        try:
+            config.resolved()
+        except ToolError as error:
+            state, problem = "failed", str(error)
     return {
         "name": name,
-        "state": "disabled" if config.disabled else server.state,
+        "state": state,
         "target": config.url or shlex.join(filter(None, [config.command, *config.args])),
         "source": declared.source,
         "tools": len(server.connection.tools) if server.connection else None,
-        "problem": server.problem or None,
+        "problem": problem or None,
     }
 
 

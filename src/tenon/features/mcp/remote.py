@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,16 @@ async def http_transport(server: Server, config: ServerConfig, link: Link) -> As
     has_header = any(name.lower() == "authorization" for name in config.headers)
     auth = None if has_header else await _saved_login(server, config.url)
 
+    def hung_up() -> None:
+        link.fault = "it closed the connection"
+        link.ended.set()
+
     async def inspect(response: httpx2.Response) -> None:
         request, status = response.request, response.status_code
         if not response.headers.get("content-type", "").startswith("text/event-stream"):
-            response.stream = _Bounded(response.stream)
+            response.stream = _Body(response.stream, MAX_MESSAGE_BYTES)
+        elif config.type == "sse" and request.method == "GET":
+            response.stream = _Body(response.stream, inf, hung_up)
         if status == 400 and request.method == "POST" and "mcp-session-id" in request.headers:
             response.status_code = 404  # how many servers answer a session that they no longer know
         elif request.method == "POST" or config.type == "sse":
@@ -82,18 +89,19 @@ def _refusal(name: str, status: int, has_header: bool) -> str:
     return f"it answered with status {status}; {step}"
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    """The SDK limits an event, and not a plain body."""
+class _Body(httpx2.AsyncByteStream):
+    """The SDK neither limits a plain body nor says when the one stream of the older transport ends."""
 
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    def __init__(self, stream: Any, limit: float, on_close: Callable[[], None] = lambda: None) -> None:
+        self._stream, self._limit, self._on_close = stream, limit, on_close
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
+            if (size := size + len(chunk)) > self._limit:
                 raise httpx2.ReadError(TOO_LARGE)
             yield chunk
 
     async def aclose(self) -> None:
+        self._on_close()
         await self._stream.aclose()

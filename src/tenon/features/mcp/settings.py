@@ -37,7 +37,7 @@ class ServerConfig(Struct, frozen=True, omit_defaults=True):
             raise ToolError("its settings need either a `command` or a `url`")
         ready = replace(
             self,
-            command=os.path.expanduser(_fill(self.command)),
+            command=os.path.expanduser(_fill(self.command).strip()),
             args=[_fill(arg) for arg in self.args],
             env={name: _fill(value) for name, value in self.env.items()},
             cwd=os.path.expanduser(_fill(self.cwd)),

@@ -1,6 +1,7 @@
 """A server's tools as Tenon's own. `mcp__SERVER` shows them, and `mcp__SERVER__TOOL` calls one."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ MAX_INSTRUCTIONS = 4_000
 RESOURCES = "read_resource"
 
 _NO_ARGS: Schema = {"type": "object", "properties": {}}
+_WRONG_ARGUMENTS = r"(?i)-32602|validation error|invalid (argument|param)"
 _Run = Callable[[dict[str, Any], Action], Awaitable[Outcome]]
 
 
@@ -114,4 +116,14 @@ def _tools(server: Server, connection: "Connection") -> dict[str, Tool[Action]]:
 def _tool(server: Server, name: str, description: str, schema: Schema, run: _Run) -> Tool[Action]:
     effects = [Mcp(server.name, name)]
     schema = {key: value for key, value in schema.items() if key != "$schema" and value is not None}
-    return Tool(f"mcp__{server.name}__{name}", description, schema, run, lambda _args, _action: effects)
+
+    async def call(args: dict[str, Any], action: Action) -> Outcome:
+        try:
+            outcome = await run(args, action)
+        except ToolError as error:
+            outcome = Outcome(str(error), "error", one_line(str(error), 160))
+        wrong = outcome.status == "error" and re.search(_WRONG_ARGUMENTS, outcome.text)
+        return outcome.noting(tool.manual) if wrong else outcome
+
+    tool = Tool(f"mcp__{server.name}__{name}", description, schema, call, lambda _args, _action: effects)
+    return tool
