@@ -39,6 +39,9 @@ def coerce(value: Any, schema: Any) -> Any:
     if kind in ("array", "object") and isinstance(value, str):
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             value = msgspec.json.decode(value)
+    if kind in ("integer", "number", "boolean") and isinstance(value, str):
+        with suppress(msgspec.DecodeError, UnicodeError):
+            return msgspec.json.decode(value, type=bool if kind == "boolean" else int | float)
     if kind == "string" and isinstance(value, dict | list):
         return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
     if kind == "array":
