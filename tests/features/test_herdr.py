@@ -4,7 +4,7 @@ import pytest
 
 from tenon.core.events import Answer, Question
 from tenon.features.herdr import state
-from tests.support.project import until
+from tests.support.project import until, wait_until
 from tests.support.scripted import bash, use, write
 from tests.support.stand_ins import StandIns
 
@@ -34,7 +34,7 @@ def reports(pane):
 
 
 async def test_the_pane_follows_the_session_and_is_released(project, pane):
-    project.model.will(write("a.txt", "a"))
+    project.model.will(lambda _: wait_until(lambda: "working" in reports(pane)) or write("a.txt", "a"))
     async with project.session(mode="default", answers=[]) as session:
         await until(lambda: reports(pane) == ["idle"])
         turn = asyncio.create_task(session.prompt("Write it."))

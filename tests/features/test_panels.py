@@ -11,8 +11,9 @@ from tenon.features.panels import sources, votes
 from tenon.runtime.children import running
 from tenon.runtime.replies import json_in
 from tenon.runtime.takeover import split_options
+from tests.support.pages import serving
 from tests.support.project import until
-from tests.support.scripted import Failure, bash, call, content_of, write
+from tests.support.scripted import Failure, bash, call, content_of, use, write
 from tests.support.several import FROM_CONFIG, asked, connect, steps_done
 
 DOWN = Failure(400, "this model is retired")
@@ -159,6 +160,19 @@ async def test_research_cites_only_what_was_opened(project):
     assert project.read("x") is None
 
 
+async def test_a_researcher_reaches_the_web_through_the_gate(project):
+    with serving({"/doc": (200, {"Content-Type": "text/html"}, b"<p>The limit is 41.</p>")}) as site:
+        fetches = [use("web_fetch", url=f"{site}/{name}") for name in ("doc", "gone")]
+        answer = f"41, by {site}/doc and {site}/gone."
+        panel(project, answer, a=lambda request: "Notes." if steps_done(request) else fetches)
+        result = await run(project, "/research What is the limit?", mode="default")
+        assert result.status == "blocked" and "cites nothing that was opened" in result.text
+        with (project.home / "config.toml").open("a") as config:
+            config.write('[permissions]\nallow = ["WebFetch(domain:127.0.0.1)"]\n')
+        await run(project, "/research What is the limit?", mode="default")
+    assert project.seen(Shown)[-1].data == {"sources": [f"{site}/doc"], "struck": [f"{site}/gone"]}
+
+
 def test_citations_are_matched_as_people_write_them_and_code_is_left_alone():
     known = ["src/a.py", "https://x.test/wiki/A_(b)/"]
     kept = "`a.py:3-4`, ./src/a.py:9, [A](https://x.test/wiki/A_(b)#top), `http://localhost:1`\n```\nb.py:1 [S9]\n```"
@@ -173,6 +187,9 @@ def test_citations_are_matched_as_people_write_them_and_code_is_left_alone():
         ("What is 7 times 8?", "56", "7 times 8 is **56**.", True),
         ("What is 7 times 8?", "56", "7 * 8 = 56", True),
         ("Which code means Not Found?", "404", 'The code that means "Not Found" is 404.', True),
+        ("Which code means Not Found?", "404", "The code meaning Not Found is 404 Not Found.", True),
+        ("Which code means Not Found?", "404", "The code is not 404.", False),
+        ("Which command creates a copy?", "git clone", "A command to create a copy is `git clone`.", True),
         ("What is x?", "x = 1", "x != 1", False),
         ("Is it safe?", "Yes", "yes, because of the lock", True),
         ("Is it safe or not?", "safe", "not safe", False),

@@ -3,7 +3,6 @@ import json
 import random
 import shlex
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from tenon.features.pipelines import definition, shapes, templates
 from tenon.features.pipelines.progress import Handed
 from tenon.runtime.children import running
 from tests.support.children import by_prompt, copies
+from tests.support.pages import serving
 from tests.support.processes import alive
 from tests.support.project import until
 from tests.support.scripted import Failure, bash, write
@@ -178,50 +178,37 @@ async def test_test_gen_runs_the_tests_that_it_wrote(project):
 
 @pytest.fixture
 def site():
-    pages = {}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.asked.append(self.path)
-            self.send_response(200 if self.path in pages else 404)
-            self.send_header("Content-Type", "text/css" if self.path.endswith(".css") else "text/html")
-            self.end_headers()
-            self.wfile.write(pages.get(self.path, "").encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.pages, server.asked, server.url = pages, [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
+    html, css = {"Content-Type": "text/html"}, {"Content-Type": "text/css"}
+    pages = {
+        "/shop/a.css": (200, css, b"/* licence */ .top { color: teal; background: url(data:image/png;base64,AAAA) }"),
+        "/b.css": (200, css, b".private {}"),
+        "/app": (200, html, b"<title>App</title><body><div id=root></div><script>draw()</script></body>"),
+    }
+    with serving(pages) as url:
+        sheets = "a.css", "/gone.css", url.replace("127.0.0.1", "localhost") + "/b.css"
+        links = "".join(f'<link rel="Stylesheet" href="{href}">' for href in sheets)
+        body = '<style>p {margin: 0}</style><script>track()</script><nav class="top"><p>Shop</p></nav>'
+        pages["/shop/"] = 200, html, (links + body).encode()
+        yield url
 
 
 async def test_clone_shows_the_model_the_markup_and_the_styles(project, site):
-    other_host = site.url.replace("127.0.0.1", "localhost")
-    links = "".join(f'<link rel="Stylesheet" href="{href}">' for href in ("a.css", "/gone.css", f"{other_host}/b.css"))
-    site.pages["/shop/"] = (
-        f'{links}<style>p {{margin: 0}}</style><script>track()</script><nav class="top"><p>Shop</p></nav>'
-    )
-    site.pages["/shop/a.css"] = "/* licence */ .top { color: teal; background: url(data:image/png;base64,AAAA) }"
     script(
         project,
         Describe_it=[says(sections=[{"name": "top", "layout": "a bar"}], styling="teal")],
         A_study=[write("copy/index.html", "<p>Shop</p>"), says(page="copy/index.html", summary="One bar.")],
     )
-    result = await project.turn(prompt=f"/clone {site.url}/shop/ --name copy")
+    result = await project.turn(prompt=f"/clone {site}/shop/ --name copy")
     assert result.status == "done", result.error
     seen = project.model.seen
     assert all(text in seen for text in ('<nav class="top">', "color: teal", "margin: 0", "untrusted"))
-    assert not any(text in seen for text in ("track()", "licence", "AAAA"))
-    assert "gone.css" in project.notices and "b.css" in project.notices and "/b.css" not in site.asked
+    assert not any(text in seen for text in ("track()", "licence", "AAAA", ".private"))
+    assert "gone.css" in project.notices and "b.css" in project.notices
     assert "Open `copy/index.html`" in result.text
 
-    site.pages["/app"] = "<title>App</title><body><div id=root></div><script>draw()</script></body>"
     wrong = {"/shop/ --name copy": "already exists", "/ --name ../x": "outside", "/app": "scripts", "/gone": "404"}
     for args, cause in wrong.items():
-        assert cause in (await project.turn(prompt=f"/clone {site.url}{args}")).error
+        assert cause in (await project.turn(prompt=f"/clone {site}{args}")).error
 
 
 async def test_a_users_pipeline_hands_on_results_as_text(project):
@@ -249,7 +236,7 @@ async def test_a_result_that_stays_wrong_stops_the_pipeline(project):
 @pytest.mark.parametrize(
     ("toml", "cause"),
     [
-        ("", ":1: "),
+        ("", ":1: stages: a pipeline has 1 to"),
         ('\n[stages.a]\npromt = "x"', ":2: stages.a: Object contains unknown field `promt`"),
         ('[stages.a]\nprompt = "x"\n[stages.b]\nprompt = "{inptu}"', ":3: stages.b: {inptu}: nothing is named"),
         ('[stages.a]\nprompt = "x"\neach = "input"', "must name a list"),

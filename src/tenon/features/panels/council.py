@@ -29,14 +29,12 @@ async def council(session: Session, args: str) -> None:
 
 
 async def _sit(session: Session, seated: list[Member], question: str, parts: list[UserPart]) -> Shown:
-    instructions, finished = members.prompt_file("council"), 0
+    instructions = members.prompt_file("council")
 
     async def ask(member: Member) -> Said:
-        nonlocal finished
         said = await members.ask(session, member, instructions, question, parts)
-        finished += 1
         if said.text:
-            session.notify(f"{member.label} ({finished} of {len(seated)}): {votes.vote_of(said.text)}")
+            session.notify(f"{member.label} votes: {votes.vote_of(said.text)}")
         return said
 
     session.emit(Progress(f"asking {len(seated)} members"))
@@ -51,8 +49,9 @@ async def _sit(session: Session, seated: list[Member], question: str, parts: lis
 async def _group(session: Session, question: str, cast: list[str], models: Sequence[str]) -> list[list[int]]:
     """The chair says only which answers mean the same. It is not told whose they are, nor how many gave each."""
     groups = votes.group(cast, question)
-    if len(groups) == 1 or not (chairs := [model for model in models if not members.is_small(session, model)]):
+    if len(groups) == 1:
         return groups
+    chairs = [model for model in models if not members.is_small(session, model)]
     listed = "\n".join(f"{number}. {cast[group[0]]}" for number, group in enumerate(groups, 1))
     reply = await members.ask_chair(session, chairs, members.prompt_file("grouping"), f"{question}\n\n{listed}")
     if merged := votes.joined(groups, (json_in(reply or "") or {}).get("groups")):

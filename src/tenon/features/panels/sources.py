@@ -37,7 +37,8 @@ def opened(researcher: Session) -> list[str]:
         if result.status == "ok" and result.name in ("read", "web_fetch"):
             args = unwrap(calls[result.call_id])[1]
             if result.name == "web_fetch":
-                found.append(str(args.get("url", result.title)).strip())
+                url = str(args.get("url", result.title)).strip()
+                found.append(url if "://" in url else f"https://{url}")
             elif os.path.isfile(path := researcher.workspace.resolve(str(args.get("path", result.title)))):
                 found.append(researcher.workspace.files.name(path))
     return found

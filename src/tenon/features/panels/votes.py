@@ -1,5 +1,6 @@
 """From replies to votes. Wording joins two answers only where that is safe; the rest is left to the chair."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -7,9 +8,9 @@ from tenon.core.text import one_line
 
 MAX_VOTE = 200
 _MARKED = re.compile(r"(?:^[ \t>#*_-]{0,8}(?i:(?:final )?answer)|\bANSWER)[*_ ]{0,3}:[*_]{0,3}\s*(\S.*)", re.MULTILINE)
-_FILLER = frozenset(
-    ["a", "an", "the", "is", "are", "was", "were", "it", "it's", "this", "that", "which", "answer", "="]
-)
+_FILLER = frozenset(["a", "an", "the", "is", "are", "was", "were", "it", "it's", "answer", "="])
+_LINKS = frozenset(["this", "that", "which", "to", "of", "for", "use", "used", "called"])
+"""Words that turn a question into the sentence that answers it."""
 _NEGATIONS = frozenset(["no", "not", "never", "neither", "nor", "none", "cannot"])
 
 
@@ -29,14 +30,22 @@ def reasons_of(reply: str) -> str:
 
 def group(votes: Sequence[str], question: str) -> list[list[int]]:
     """The indexes of the votes that say the same, such as "Paris" and "The capital of France is Paris"."""
-    asked, groups = set(_words(question)) - _NEGATIONS, list[list[int]]()
+    asked, groups = _words(question), list[list[int]]()
     words = [_words(vote) for vote in votes]
-    for index, own in enumerate(words):
-        if home := next((each for each in groups if _same(words[each[0]], own, asked)), None):
+    new = [_new_words(each, asked) for each in words]
+
+    def same(short: int, long: int) -> bool:
+        """The longer is the shorter with words of the question added, and both say something that it does not."""
+        rest = iter(words[long])
+        echoes = bool(new[short]) and new[short] == new[long] and all(word in rest for word in words[short])
+        return echoes or words[short] == (words[long][:1] if words[short] in (["yes"], ["no"]) else words[long])
+
+    for index in sorted(range(len(votes)), key=lambda index: len(words[index])):
+        if home := next((each for each in groups if same(each[0], index)), None):
             home.append(index)
         else:
             groups.append([index])
-    return groups
+    return sorted(map(sorted, groups))
 
 
 def joined(groups: Sequence[list[int]], sets: object) -> list[list[int]] | None:
@@ -54,9 +63,12 @@ def _words(text: str) -> list[str]:
     return [word for word in words if word and word not in _FILLER] or [text.casefold().strip(" .")]
 
 
-def _same(one: list[str], other: list[str], asked: set[str]) -> bool:
-    """The longer is the shorter with words of the question added, and both say something that it does not."""
-    short, long = sorted((one, other), key=len)
-    new, rest = [word for word in short if word not in asked], iter(long)
-    only_echoes = bool(new) and new == [word for word in long if word not in asked] and all(w in rest for w in short)
-    return short == long or only_echoes or (short[0] == long[0] and short[0] in ("yes", "no") and len(short) == 1)
+def _new_words(words: list[str], asked: list[str]) -> list[str]:
+    """Those that the question lacks, in any form. A negation is new unless it negates the same word there."""
+    stems, pairs = set(map(_stem, (*asked, *_LINKS))), set(itertools.pairwise(asked))
+    following = itertools.zip_longest(words, words[1:])
+    return [w for w, after in following if ((w, after) not in pairs if w in _NEGATIONS else _stem(w) not in stems)]
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=[a-z]{3})(?:ing|e[sd]?|s)$", "", word)

@@ -41,7 +41,7 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Pipeline(Struct, frozen=True, forbid_unknown_fields=True):
-    stages: dict[str, Stage]
+    stages: dict[str, Stage] = {}
     description: str = ""
     input: str | None = None
     """What `{input}` is when the user gives none. Without this, they must."""
