@@ -5,6 +5,7 @@ import pytest
 
 from tenon.features.index.languages import language_of
 from tenon.features.index.parsing import MAX_NESTING, parse
+from tenon.features.index.sources import Skipped
 from tenon.features.index.words import query_terms
 
 PYTHON = """import os.path, json as j
@@ -161,3 +162,15 @@ def test_deep_nesting_is_cut_off_and_its_text_is_kept():
 @pytest.mark.parametrize("spelling", ["parseHTTPHeaders", "parse_http_header", "PARSE-HTTP-HEADERS", "ParseHttpHeader"])
 def test_identifiers_and_sentences_share_their_terms(spelling):
     assert query_terms(spelling)[:3] == query_terms("parsing the http headers")
+
+
+def test_a_parse_that_runs_out_of_time_is_given_up(monkeypatch):
+    monkeypatch.setattr("tenon.features.index.parsing.MAX_PARSE_SECONDS", -0.001)
+    with pytest.raises(Skipped, match="huge"):
+        parsed("a.py", PYTHON)
+
+
+def test_characters_that_straddle_the_pieces_of_a_long_file_are_whole():
+    found = parsed("a.js", "".join(f"function 名前{n}() {{ require('é{n}') }}\n" for n in range(3000)))
+    assert not found.has_errors and found.imports == [f"é{n}" for n in range(3000)]
+    assert [symbol.name for symbol in found.symbols] == [f"名前{n}" for n in range(3000)]

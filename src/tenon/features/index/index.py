@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import TypeVar
@@ -41,9 +41,10 @@ def plain_extensions(given: list[str]) -> list[str]:
 
 
 class Index:
-    def __init__(self, session: Session, store: Store) -> None:
+    def __init__(self, session: Session, store: Store, lock: FileLock) -> None:
         self.session = session
         self.store = store
+        self._lock = lock
         self.sources = sources_of(session)
         self.gaps: list[str] = []
         """What the last listing could not see."""
@@ -72,6 +73,13 @@ class Index:
                 self.session.emit(Progress("Indexing", step.done, step.total))
         return last
 
+    async def sharing(self, work: Awaitable[T]) -> T:
+        """Let others use the index during slow work that does not touch it."""
+        self._lock.release()
+        result = await work
+        await _acquire(self.session, self._lock)
+        return result
+
     def scope(self, path: str) -> str:
         """A file or folder as the index names it. The whole project is the empty name."""
         place = Path(os.path.realpath(self.session.workspace.resolve(path or ".")))
@@ -82,16 +90,20 @@ class Index:
         return "" if place == self.session.root else str(place.relative_to(self.session.root))
 
 
-@asynccontextmanager
-async def locked(session: Session, path: Path) -> AsyncIterator[None]:
-    """One user of an index at a time, among all processes."""
-    lock, polls = FileLock(session.home / f"locks/index-{path.stem}"), 0
+async def _acquire(session: Session, lock: FileLock) -> None:
+    polls = 0
     while not lock.acquire():
         if (polls := polls + 1) == QUIET_LOCK_POLLS:
             session.emit(Progress("Waiting for the index, which is being updated"))
         await asyncio.sleep(LOCK_POLL_SECONDS)
+
+
+@asynccontextmanager
+async def locked(session: Session, path: Path) -> AsyncIterator[FileLock]:
+    """One user of an index at a time, among all processes."""
+    await _acquire(session, lock := FileLock(session.home / f"locks/index-{path.stem}"))
     try:
-        yield
+        yield lock
     finally:
         lock.release()
 
@@ -99,11 +111,11 @@ async def locked(session: Session, path: Path) -> AsyncIterator[None]:
 @asynccontextmanager
 async def opened(session: Session) -> AsyncIterator[Index]:
     path = index_path(session.home, session.root)
-    async with locked(session, path):
+    async with locked(session, path) as lock:
         if session.root != session.top.root and not path.exists():
             await _borrow(session, path)
         with closing(Store(path)) as store:
-            yield Index(session, store)
+            yield Index(session, store, lock)
 
 
 async def _borrow(session: Session, path: Path) -> None:

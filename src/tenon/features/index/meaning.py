@@ -35,7 +35,7 @@ def lacking(store: Store) -> int:
 async def embed_the_rest(index: Index, embedder: Embedder) -> None:
     """Vectors are stored by gist, so an edit or a move costs only the chunks whose words changed."""
     store, total, done = index.store, lacking(index.store), 0
-    files = store.rows("SELECT id, path, version FROM files WHERE id IN (SELECT file FROM chunks WHERE gist IS NULL)")
+    files = store.rows("SELECT path FROM files WHERE id IN (SELECT file FROM chunks WHERE gist IS NULL)")
     waiting: list[tuple[int, str]] = []
     while files or waiting:
         while files and len(waiting) < BATCH_CHUNKS:
@@ -43,27 +43,32 @@ async def embed_the_rest(index: Index, embedder: Embedder) -> None:
         batch, waiting = waiting[:BATCH_CHUNKS], waiting[BATCH_CHUNKS:]
         keys = {text: hashlib.sha256(text.encode(errors="replace")).digest()[:16] for _, text in batch}
         new = [text for text, key in keys.items() if not store.value("SELECT 1 FROM vectors WHERE gist = ?", key)]
-        vectors = await embedder.embed(new)
+        vectors = await index.sharing(embedder.embed(new))
         with store.transaction():
-            store.run_many("INSERT INTO vectors VALUES (?, ?)", list(zip(map(keys.get, new), vectors, strict=True)))
-            store.run_many("UPDATE chunks SET gist = ? WHERE id = ?", [(keys[text], chunk) for chunk, text in batch])
+            store.run_many("INSERT OR IGNORE INTO vectors VALUES (?, ?)", zip(map(keys.get, new), vectors, strict=True))
+            store.run_many(
+                "UPDATE chunks SET gist = (SELECT gist FROM vectors WHERE gist = ?) WHERE id = ?",
+                ((keys[text], chunk) for chunk, text in batch),
+            )
         if (done := done + len(batch)) < total:
             index.session.emit(Progress("Embedding", done, total))
     if total:
         store.drop_unused_vectors()
 
 
-def _gists(index: Index, file: int, path: bytes, version: str) -> list[tuple[int, str]]:
+def _gists(index: Index, path: bytes) -> list[tuple[int, str]]:
     """Nothing for a file that has changed since it was indexed: the next update brings it back."""
     name = os.fsdecode(path)
     try:
         source = index.sources.read(name)
+        parsed = parse(source, language_of(name))
     except Skipped:
         return []
-    if version_of(source) != version:
-        return []
-    rows = index.store.rows("SELECT id, gist FROM chunks WHERE file = ? ORDER BY id", file)
-    chunks = zip(rows, parse(source, language_of(name)).chunks, strict=False)
+    rows = index.store.rows(
+        "SELECT chunks.id, gist FROM chunks JOIN files ON files.id = file WHERE path = ? AND version = ? ORDER BY 1",
+        *(path, version_of(source)),
+    )
+    chunks = zip(rows, parsed.chunks, strict=False)
     return [(number, gist(name, chunk)) for (number, known), chunk in chunks if known is None]
 
 

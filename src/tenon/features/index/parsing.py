@@ -1,6 +1,7 @@
 """A file as its symbols, calls and imports, and as the chunks that a search ranks."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from tree_sitter import Node, Parser, QueryCursor
 
 from tenon.core.text import one_line
 from tenon.features.index.languages import Language, grammar_of, query_of
+from tenon.features.index.sources import Skipped
 
 CHUNK_LINES = 40
 """Of the text outside any definition."""
@@ -17,6 +19,9 @@ MAX_NAME = 200
 MAX_NESTING = 12
 """Definitions that lie deeper count as part of the one around them."""
 MAX_TREE_DEPTH = 200
+MAX_PARSE_SECONDS = 5
+"""Of CPU time, for one file."""
+_PIECE = 8192
 MINOR = frozenset({"variable", "declaration"})
 """The kinds that get no chunk of their own."""
 _PARTS = frozenset({"name", "owner"})
@@ -57,11 +62,11 @@ class Parsed(Struct):
 
 
 def parse(source: bytes, language: Language | None) -> Parsed:
-    """`source` is valid UTF-8 with LF line ends."""
+    """`source` is valid UTF-8 with LF line ends. Raises `Skipped`."""
     lines = source.removesuffix(b"\n").split(b"\n")
     if language is None:
         return Parsed(list(_plain_chunks(lines, 0, len(lines))))
-    root = Parser(grammar_of(language)).parse(source).root_node
+    root = _tree(source, language)
     cursor = QueryCursor(query_of(language))
     cursor.set_max_start_depth(MAX_TREE_DEPTH)
     calls, imports = defaultdict(list), []
@@ -82,6 +87,20 @@ def parse(source: bytes, language: Language | None) -> Parsed:
     symbols = list(_nested(source, list(definitions.values())))
     by_name = {name.decode(): sorted(at) for name, at in calls.items()}
     return Parsed(_chunks(lines, symbols), symbols, by_name, list(dict.fromkeys(imports)), root.has_error)
+
+
+def _tree(source: bytes, language: Language) -> Node:
+    """Some text takes a grammar quadratic time. The source is handed over in pieces, and ends early once time is up."""
+    deadline: float | None = time.thread_time() + MAX_PARSE_SECONDS
+
+    def piece(at: int, _point: object) -> bytes:
+        return b"" if deadline and time.thread_time() > deadline else source[at : at + _PIECE]
+
+    tree = Parser(grammar_of(language)).parse(piece)
+    if deadline and time.thread_time() > deadline:
+        raise Skipped("huge")
+    deadline = None  # a query's predicates read on
+    return tree.root_node
 
 
 def _text(source: bytes, node: Node) -> str:
@@ -108,9 +127,10 @@ def _signature(source: bytes, node: Node) -> str:
         start = node.start_byte
     inner = node.child_by_field_name("value") or node.child_by_field_name("right") or node
     body = inner.child_by_field_name("body")
-    while body and (before := body.prev_sibling) and before.is_extra:
-        body = before
-    text = source[start : min((body.start_byte if body else node.end_byte), start + MAX_SIGNATURE * 8)]
+    stop = body.start_byte if body else node.end_byte
+    if body and (before := body.prev_sibling) and before.is_extra:  # comments at the top of a Python body
+        stop = max((c.end_byte for c in inner.children if c.end_byte <= stop and not c.is_extra), default=stop)
+    text = source[start : min(stop, start + MAX_SIGNATURE * 8)]
     head = text.decode(errors="ignore") if body else text.decode(errors="ignore").partition("\n")[0]
     return one_line(head, MAX_SIGNATURE).rstrip(" :{;\\").replace("( ", "(").replace(", )", ")").replace(" )", ")")
 

@@ -27,7 +27,7 @@ EXCERPT_LINES = 3
 EXCERPT_WIDTH = 160
 MAX_UNASKED_EMBEDDINGS = 500
 """With more chunks than this still to embed, a search that did not ask for it uses keywords alone."""
-MEANING = 1.5
+MEANING = 2.0
 """What a cosine is worth, where the best keyword match is worth 1."""
 _IDENTIFIER = re.compile(r"[\w$]+((\.|::)[\w$]+)*(\(\))?")
 _NAME_LIKE = re.compile(r"[_.:(]|[A-Z]")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from tenon.features.index.languages import language_of
-from tenon.features.index.parsing import Parsed, parse
+from tenon.features.index.parsing import parse
 from tenon.features.index.sources import Skipped, Sources
 from tenon.features.index.store import SYNTAX_ERRORS, Known, Store
 from tenon.workspace.files import version_of
@@ -89,22 +89,21 @@ def _stamp(path: str) -> str | None:
 
 def _look_at(store: Store, sources: Sources, name: str, stamp: str, before: Known | None) -> bool:
     """Whether the file's text was new to the index."""
-    parsed: Parsed | None = None
+    version, parsed = "", None
     try:
         source = sources.read(name)
-    except Skipped as skip:
-        # A rule may change while the file does not.
-        now = Known("" if str(skip) == "protected" else stamp, "", str(skip))
-    else:
         version = version_of(source)
         if before and before.version == version:
             if stamp != before.stamp:
                 store.restamp(name, stamp)
             return False
         parsed = parse(source, language_of(name))
-        now = Known(stamp, version, SYNTAX_ERRORS if parsed.has_errors else "")
         if parsed.has_errors and not (parsed.symbols or parsed.calls or parsed.imports):
-            now, parsed = Known(stamp, version, "broken"), None
+            raise Skipped("broken")
+        now = Known(stamp, version, SYNTAX_ERRORS if parsed.has_errors else "")
+    except Skipped as skip:
+        lasting = str(skip) != "protected"  # a rule may change while the file does not
+        now, parsed = Known(stamp if lasting else "", version, str(skip)), None
     if now != before:
         store.save(name, now, parsed)
     return parsed is not None
