@@ -89,6 +89,7 @@ class Ended(NamedTuple):
     text: str
     """Both streams."""
     seconds: float
+    cpu_seconds: float
     peak_mb: int
 
     def __str__(self) -> str:
@@ -118,7 +119,7 @@ class Process(subprocess.Popen[bytes]):
             text = output.read().decode(errors="replace")
         expect("Traceback" not in text and "hit a bug" not in text, "no crash", self.args, text)
         peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-        return Ended(self.returncode, text, time.monotonic() - self._began, peak)
+        return Ended(self.returncode, text, time.monotonic() - self._began, usage.ru_utime + usage.ru_stime, peak)
 
 
 class Rig:
@@ -148,7 +149,11 @@ class Rig:
         env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
         env |= {"HOME": str(self.folder / "user"), "LANG": "C.UTF-8"}
         env |= {"TENON_HOME": str(self.home), "TENON_MODE": "yolo", "OPENAI_API_KEY": KEY}
-        env |= {"TENON_MODEL": self.model.model, "TENON_BASE_URL": self.model.url}
+        env |= {"TENON_MODEL": self.model.model, "TENON_WEB_SEARCH": "searxng"}
+        # Even past a guard that fails, every request goes to the scripted server.
+        env |= dict.fromkeys(
+            ("TENON_BASE_URL", "OPENAI_BASE_URL", "VLLM_BASE_URL", "TENON_SEARXNG_URL"), self.model.url
+        )
         process = Process([*self.wrapper, sys.executable, "-m", "tenon", *args], self.project, env, stdin)
         self.cleanup.callback(process.wait)
         self.cleanup.callback(process.kill)

@@ -20,7 +20,7 @@ def run(rig: Rig, rng: random.Random, short: bool) -> Iterator[str]:
 
 
 def _line(label: str, ended: Ended) -> str:
-    return f"{label:<44}{ended.seconds:6.1f} s {ended.peak_mb:5} MB"
+    return f"{label:<44}{ended.seconds:6.1f} s, of which {ended.cpu_seconds:5.1f} s of processor {ended.peak_mb:5} MB"
 
 
 def _turn(rig: Rig, label: str, *steps: tuple[Call, str], prompt: str = "") -> str:
