@@ -4,6 +4,8 @@ import json
 import random
 import shutil
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import urllib3
 
@@ -11,13 +13,37 @@ from tenon.core.messages import Assistant, Text, ToolResult, User
 from tenon.core.model import Usage
 from tenon.core.receipt import Receipt
 from tenon.core.records import Spend, TurnEnd, TurnStart
+from tenon.frontends import web
 from tenon.store import conversations
 from tenon.store.log import Log
+from tests.support.project import wait_until
 
+EXTENSION = Path(web.__file__).with_name("extension")
+SEE_PANELS = "PW_CHROMIUM_ATTACH_TO_OTHER"
+"""Playwright sees a side panel only if this variable is set when it starts."""
 CHROMIUM = {
     "executable_path": shutil.which("chromium") or "/usr/bin/chromium",
     "args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"],
 }
+
+
+@contextmanager
+def side_panel(playwright, profile, address):
+    """Chromium with the extension. Yields a tab at `address`, and the panel that a click on the icon opened."""
+    arguments = [*CHROMIUM["args"], "--enable-unsafe-extension-debugging", "--window-size=1280,900"]
+    with playwright.chromium.launch_persistent_context(
+        profile, **CHROMIUM | {"args": arguments}, no_viewport=True, ignore_default_args=["--disable-extensions"]
+    ) as context:
+        control = context.browser.new_browser_cdp_session()
+        id = control.send("Extensions.loadUnpacked", {"path": str(EXTENSION)})["id"]
+        (tab,) = context.pages
+        tab.goto(address)
+        worker = context.service_workers[0] if context.service_workers else context.wait_for_event("serviceworker")
+        wait_until(lambda: worker.evaluate("globalThis.chrome?.action?.onClicked.hasListeners()"))
+        (target,) = control.send("Target.getTargets", {"filter": [{"type": "tab"}]})["targetInfos"]
+        with context.expect_page() as opened:
+            control.send("Extensions.triggerAction", {"id": id, "targetId": target["targetId"]})
+        yield tab, opened.value
 
 
 class Web:

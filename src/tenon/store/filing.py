@@ -10,7 +10,7 @@ from tenon.core.text import printable
 from tenon.store.conversations import Conversation
 from tenon.store.database import Database
 from tenon.store.memory_schema import prepare
-from tenon.store.memory_text import keywords
+from tenon.store.memory_text import MAX_QUERY_WORDS, keywords
 
 MAX_FOLDER_CHARACTERS = 60
 MAX_NOTE_CHARACTERS = 10_000
@@ -34,7 +34,7 @@ _HITS = (
 
 class Filter(Struct, frozen=True):
     q: str = ""
-    """Words that one message holds, or text in a title, a name or a note."""
+    """Words that one message holds, or that the id, the title, the name and the note hold between them."""
     folder: str | None = None
     project: str | None = None
 
@@ -55,14 +55,15 @@ class Cabinet:
 
     def find(self, wanted: Filter, limit: int = -1, offset: int = 0) -> tuple[int, list[Filed]]:
         """How many match, and some of them, the latest first."""
-        expression, text = _expression(wanted.q), wanted.q.strip()
-        matches = self._db.rows(
-            f"SELECT c.rowid, entry FROM conversations c LEFT JOIN filing ON filing.conversation = c.id"
-            f" LEFT JOIN ({_HITS}) hits ON hits.conversation = c.id WHERE {_LISTED}"
-            " AND (?2 = '' OR entry OR instr(lower(printf('%s %s %s', title, name, note)), lower(?2)) OR c.id = ?2)"
-            " AND (?3 IS NULL OR coalesce(folder, '') = ?3) AND (?4 IS NULL OR project = ?4) ORDER BY updated DESC",
-            *(expression, text, wanted.folder, wanted.project),
+        expression, words = _expression(wanted.q), wanted.q.casefold().split()[:MAX_QUERY_WORDS]
+        candidates = self._db.rows(
+            "SELECT c.rowid, entry, iif(?2, printf('%s %s %s %s', c.id, title, name, note), '') FROM conversations c"
+            f" LEFT JOIN filing ON filing.conversation = c.id LEFT JOIN ({_HITS}) hits ON hits.conversation = c.id"
+            f" WHERE {_LISTED} AND (?3 IS NULL OR coalesce(folder, '') = ?3) AND (?4 IS NULL OR project = ?4)"
+            " ORDER BY updated DESC",
+            *(expression, bool(words), wanted.folder, wanted.project),
         )
+        matches = [(row, entry) for row, entry, label in candidates if entry or _holds(label.casefold(), words)]
         page = dict(matches[offset : None if limit < 0 else offset + limit])
         excerpts = self._excerpts(expression, [entry for entry in page.values() if entry] if limit > 0 else [])
         rows = self._db.rows(
@@ -105,6 +106,10 @@ def _expression(query: str) -> str:
     """Every keyword, and the last as a prefix too, since it may be half typed. Nothing in `query` is syntax."""
     *whole, last = [f'"{word}"' for word in keywords(query)] or ['""']
     return " ".join([*whole, f"{last}*" if len(last) > len('"ab"') else last])
+
+
+def _holds(text: str, words: list[str]) -> bool:
+    return all(word in text for word in words)
 
 
 def _checked(what: str, text: str, limit: int) -> str:

@@ -92,7 +92,7 @@ class Feed:
         match event:
             case Opened():
                 self._restart()
-            case Result() if len(self._events) > self._replayed + MAX_EVENTS:
+            case Result() if event.receipt and len(self._events) > self._replayed + MAX_EVENTS:
                 self._restart()
             case Status(agent=None):
                 self._keep_status(event)

@@ -1,5 +1,7 @@
 // Numbers, times and names, in short.
 
+import { html } from "./ui.js";
+
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const HIDDEN = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069]/g;
 
@@ -8,7 +10,13 @@ export const exact = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${exact(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const tokensOf = (usage) => usage.input + usage.cache_read + usage.cache_write + usage.output;
 export const lastPart = (path) => path.split("/").pop() || path;
-export const sentence = (text) => text.replace(/^[a-z]+\b(?![.\/])/, (word) => word[0].toUpperCase() + word.slice(1));
+const capitalised = (text) => text.replace(/^[a-z]+(?= |$)/, (word) => word[0].toUpperCase() + word.slice(1));
+
+/** One of Tenon's own messages, with what it puts in backticks as code. */
+export const sentence = (text) =>
+  capitalised(text)
+    .split(/`([^`\n]+)`/)
+    .map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece));
 
 export function dollars(cost) {
   const digits = cost === 0 || cost >= 0.1 ? 2 : 4;

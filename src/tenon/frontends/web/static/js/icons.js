@@ -29,7 +29,7 @@ const PATHS = {
 };
 
 export const Icon = ({ name }) =>
-  html`<svg class="icon ${name}" viewBox="0 0 24 24" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;
+  html`<svg class="icon" data-name=${name} viewBox="0 0 24 24" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;
 
 export const IconButton = ({ icon, label, ...more }) =>
   html`<button type="button" class="quiet square" aria-label=${label} title=${label} ...${more}>

@@ -43,7 +43,7 @@ function Sanitised({ tag = "div", markup }) {
   return html`<${tag} ref=${node} />`;
 }
 
-function Code({ token }) {
+export function Code({ token }) {
   const [copied, setCopied] = useState(false);
   const markup = useMemo(() => highlighted(token.text, token.lang), [token.raw]);
   const copy = () => navigator.clipboard.writeText(token.text).then(() => setCopied(true), complain);

@@ -8,7 +8,7 @@ const MESSAGE_MILLISECONDS = 10_000;
 const messages = shared([]);
 
 export function complain(error) {
-  const message = { text: sentence(error.message) };
+  const message = { text: error.message };
   messages.set([...messages.get().filter(({ text }) => text !== message.text), message]);
   setTimeout(() => dismiss(message), MESSAGE_MILLISECONDS);
 }
@@ -20,7 +20,7 @@ export const Messages = () =>
     ${messages.use().map(
       (message) =>
         html`<div>
-          <span>${message.text}</span>
+          <span>${sentence(message.text)}</span>
           <${IconButton} icon="cross" label="Dismiss" onClick=${() => dismiss(message)} />
         </div>`,
     )}

@@ -2,7 +2,7 @@
 
 import { sentence } from "../format.js";
 import { Icon } from "../icons.js";
-import { Markdown } from "../markdown.js";
+import { Code, Markdown } from "../markdown.js";
 import { html, useMemo, useState } from "../ui.js";
 import { Detail, Plain } from "./details.js";
 import { Result } from "./receipt.js";
@@ -51,6 +51,13 @@ function Reply({ item }) {
   return item.agent ? html`<${Aside} item=${item} label="Reply" />` : html`<div class="reply"><${Markdown} text=${item.text} /></div>`;
 }
 
+/** Where `/copy` finds no clipboard, it hands over the text, which is shown with a button that copies it. */
+function Shown({ item: { detail, data } }) {
+  const text = data?.clipboard;
+  if (text) return html`<div class="markdown"><${Code} token=${{ text, raw: text }} /></div>`;
+  return html`<div class="shown"><${Detail} detail=${detail} /></div>`;
+}
+
 const KINDS = {
   prompt: Prompt,
   reply: Reply,
@@ -59,7 +66,7 @@ const KINDS = {
   thought: ({ item }) => html`<${Aside} item=${item} label=${item.open ? "Thinking" : "Reasoning"} />`,
   command: ({ item }) => html`<div class="prompt command"><p>${item.text}</p></div>`,
   notice: ({ item }) => html`<p class="notice ${item.level}"><${Agent} item=${item} />${sentence(item.text)}</p>`,
-  shown: ({ item }) => html`<div class="shown"><${Detail} detail=${item.detail} /></div>`,
+  shown: Shown,
 };
 
 export const Item = (props) => useMemo(() => html`<${KINDS[props.item.type]} ...${props} />`, [props.item, props.undo]);

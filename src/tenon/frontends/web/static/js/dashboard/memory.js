@@ -10,7 +10,7 @@ import { Marked, Search } from "./search.js";
 const PAGE = 100;
 const MAX_FACTS = 10_000;
 const KINDS = ["fact", "preference", "decision", "outcome"];
-const SCOPES = { project: "This project and you", user: "Only you", all: "Every project" };
+const SCOPES = { project: "This project", user: "Only your own", all: "Every project" };
 
 function Edit({ fact, changed, close }) {
   const submit = (fields) => call(fact ? "PUT" : "POST", fact ? `/memory/${fact.id}` : "/memory", fields).then(changed);
