@@ -61,3 +61,13 @@ async def test_a_minified_page_keeps_its_text_its_declared_encoding_and_links_th
     html = "<head><meta charset=shift_jis><title>T</title><body><a href=#top>日本</a> <a href=b>on</a>"
     with serving({"/a/": (200, {"Content-Type": "text/html"}, html.encode("shift_jis"))}) as url:
         assert (await fetch.fetch_page(f"{url}/a/")).text == f"日本 [on]({url}/a/b)"
+
+
+def test_a_page_that_takes_too_long_to_convert_gives_its_plain_text(monkeypatch):
+    monkeypatch.setattr(fetch, "CONVERT_SECONDS", -1)
+    assert fetch.html_to_markdown("<h1>A</h1><nav>menu</nav><ol><li>b</li></ol>") == "A b"
+
+
+async def test_a_page_can_be_fetched_as_its_source():
+    with serving({"/": (200, {"Content-Type": "text/html"}, b"<h1>A</h1>")}) as url:
+        assert (await fetch.fetch_page(url, source=True)).text == "<h1>A</h1>"

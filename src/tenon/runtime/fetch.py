@@ -3,9 +3,11 @@
 import asyncio
 import ipaddress
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from email.message import Message
+from typing import Any
 from urllib.parse import urljoin
 
 import webencodings
@@ -22,6 +24,7 @@ from tenon.runtime.approval import authorize
 MAX_PAGE_BYTES = 5 << 20
 MAX_REDIRECTS = 10
 FETCH_SECONDS = 30
+CONVERT_SECONDS = 15
 _REDIRECTS = (301, 302, 303, 307, 308)
 _WRAPS_IPV4 = [ipaddress.IPv6Address(prefix).packed[:12] for prefix in ("::ffff:0:0", "64:ff9b::")]
 _ACCEPT = {"accept": "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.1"}
@@ -153,14 +156,21 @@ def html_to_markdown(html: str, url: str = "") -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
+    class Converter(MarkdownConverter):
+        def process_tag(self, *args: Any, **options: Any) -> Any:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            return super().process_tag(*args, **options)  # type: ignore[misc]
+
+    deadline = time.monotonic() + CONVERT_SECONDS
     soup = BeautifulSoup(html, "html.parser")
     for element in soup.find_all(_NOT_CONTENT):
-        element.extract()
+        element.clear()
     for link in soup.find_all("a", href=True):
         with suppress(ValueError):
             link["href"] = "" if (target := str(link["href"])).startswith("#") else urljoin(url, target)
-    converter = MarkdownConverter(heading_style="ATX", bullets="-", escape_underscores=False, strip=["img"])
+    converter = Converter(heading_style="ATX", bullets="-", escape_underscores=False, strip=["img"])
     try:
         return str(converter.convert_soup(soup)).strip()
-    except RecursionError:  # nested too deeply to keep its structure
+    except (RecursionError, TimeoutError):  # too deep or too large to keep its structure
         return soup.get_text(" ", strip=True)
