@@ -20,7 +20,7 @@ async def test_nothing_is_built_until_it_is_used(project):
 
 
 async def test_a_build_skips_and_counts_what_is_not_worth_reading(project):
-    project.config("[index]\nmax_file_kb = 8\nexclude = ['generated/']")
+    project.config("[index]\nmax_file_kb = 8\nexclude = ['generated/', '*.md', '!notes.md']")
     for name, content in {
         "good.py": "def fine(): pass",
         "half.py": "def fine(): pass\n)))",
@@ -72,6 +72,7 @@ async def test_config_saves_only_what_is_valid(project):
         "config max_file_kb 0",
         "config semantic maybe",
         "config exclud x",
+        "config exclude !",
         "config exclude",
         "biuld",
         "build .",

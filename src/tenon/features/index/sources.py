@@ -1,15 +1,15 @@
 """Which of a folder's files are indexed, and their text."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from tenon.core.errors import TenonError
+from tenon.core.errors import TenonError, UsageError
 from tenon.features.index import IndexOptions
 from tenon.features.index.languages import extension_of
 from tenon.workspace.files import Files
-from tenon.workspace.ripgrep import Glob
 from tenon.workspace.snapshots.ignore import holds_dependencies
 from tenon.workspace.textfile import TextFile
 
@@ -21,6 +21,18 @@ _LOCK_FILES = (".lock", "-lock.json", "-lock.yaml", "/go.sum")
 
 class Skipped(Exception):
     """Its argument is `binary`, `broken`, `huge`, `minified`, `protected` or `unreadable`."""
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """For the lines of a `.gitignore`."""
+    if not patterns:
+        return lambda _name: False
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except (ValueError, re.error) as error:
+        raise UsageError(f"index.exclude is not valid ({error}); write its patterns as in .gitignore") from None
 
 
 class Sources:
@@ -43,13 +55,13 @@ class Sources:
             path = os.fsencode(f"{self.root}/{folder}")
             return bool(folder) and (installed(folder.rpartition("/")[0]) or holds_dependencies(path))
 
-        excluded = [Glob(pattern).matches for pattern in self.options.exclude if pattern]
+        excluded = matcher(self.options.exclude)
         return [
             name
             for name in names
             if (extension_of(name) in extensions if extensions else not f"/{name}".endswith(_LOCK_FILES))
             and not installed(name.rpartition("/")[0])
-            and not any(matches(name) for matches in excluded)
+            and not excluded(name)
         ]
 
     def allowed(self, name: str) -> bool:

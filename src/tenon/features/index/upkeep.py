@@ -17,6 +17,7 @@ from tenon.core.text import did_you_mean, one_line, plural, well_formed
 from tenon.features.index import IndexOptions, IndexSettings, meaning
 from tenon.features.index.index import Index, in_thread, locked, opened, plain_extensions
 from tenon.features.index.languages import language_of
+from tenon.features.index.sources import matcher
 from tenon.features.index.store import SYNTAX_ERRORS, Store, delete_index, index_path, size_of
 from tenon.features.index.update import Update, outdated
 from tenon.runtime.commands import Output, Parser
@@ -196,6 +197,8 @@ def _set(session: Session, key: str, *values: str) -> None:
             )
         except msgspec.ValidationError as error:
             raise UsageError(f"{text!r} is not valid: {error}") from None
+    if key == "exclude":
+        matcher(values)
     session.config.save([key] if key == "semantic" else ["index", key], value)
     session.notify(f"Saved in {session.config.files[0].path}")
 
@@ -217,8 +220,8 @@ async def _prune(session: Session, _: Namespace) -> Shown:
             removed = (await index.refresh()).removed
             await in_thread(index.store.shrink)
         freed += max(0, before - size_of(own))
-    said = f"Dropped {plural(removed, 'file')} from this index, and deleted {deleted:,} that had no folder"
-    return Shown(Plain(f"{said}: {human_size(freed)} freed."), {"removed": removed, "deleted": deleted, "bytes": freed})
+    said = f"Indexes of vanished folders deleted: {deleted:,}. Files dropped from this one: {removed:,}."
+    return Shown(Plain(f"{said} Freed {human_size(freed)}."), {"removed": removed, "deleted": deleted, "bytes": freed})
 
 
 async def _clear(session: Session, _: Namespace) -> Shown:
