@@ -89,8 +89,9 @@ async def _knock(address: str) -> None:
 def _init(address: str) -> None:
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ValueError, RuntimeError) as error:
-        raise ConnectionError(error) from error
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        cause = _gist(error).partition(". Please")[0]  # Ray's advice is about its own flags.
+        raise TenonError(f"cannot join Ray at {address}: {cause}. Run `ray start` on this machine first.") from error
 
 
 def _gist(error: BaseException) -> str:

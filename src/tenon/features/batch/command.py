@@ -41,7 +41,7 @@ async def batch(session: Session, args: str) -> Shown:
     path = session.root / os.path.expanduser(given.tasks)
     tasks = read_tasks(path, session.root, session.settings.encoding, lambda text: session.notify(text, "warning"))
     output = session.root / os.path.expanduser(given.results) if given.results else usual_path(session.home, path)
-    with open_results(output) as results:
+    with open_results(output.resolve()) as results:
         queue = _Queue(session, tasks, results)
         if queue.waiting and given.ray is not None:
             from tenon.features.batch.cluster import connect

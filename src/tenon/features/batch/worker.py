@@ -43,7 +43,8 @@ async def _work(orders: Orders, ledger: Any, run: int, task: Task, files: dict[s
     (empty := tenon_home() / "batches/worker").mkdir(parents=True, exist_ok=True)
     async with tenon.open_session(empty, **orders.settings) as session:
         session.host.meter = SharedMeter(ledger, run)
-        session.gate.book.rules += orders.rules
+        book = session.gate.book
+        book.rules = [*(rule for rule in book.rules if rule.kind != "allow"), *orders.rules]
         session.gate.places.original = str(orders.project)  # What the rules' paths count from.
         async with scratch(session.home) as folder:
             stand_in = None if files is None else _unpack(files, folder / "project")
