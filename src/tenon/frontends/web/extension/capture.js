@@ -25,7 +25,8 @@ const READERS = {
   async screenshot(tab) {
     const [, data] = (await chrome.tabs.captureVisibleTab(tab.windowId, { format: "jpeg", quality: 85 })).split(",");
     if (data.length > MAX_IMAGE_BASE64) throw new Error("The screenshot is too large. Make the window smaller.");
-    return { text: "The image that follows shows this page.", image: { type: "image", media_type: "image/jpeg", data } };
+    const image = { type: "image", media_type: "image/jpeg", data };
+    return { text: "The image that follows shows this page.", image };
   },
 };
 
@@ -37,5 +38,6 @@ export async function capture(what) {
   const cut = text.length > MAX_CHARACTERS ? ", cut short" : "";
   const label = `${what[0].toUpperCase()}${what.slice(1)} of ${address.host || "a local page"}${cut}`;
   const body = `${tab.title}\n${address}\n\n${text}`.trim().toWellFormed();
-  return { label, attachments: [{ type: "attachment", label, text: body, untrusted: true }, ...(image ? [image] : [])] };
+  const attachment = { type: "attachment", label, text: body, untrusted: true };
+  return { label, attachments: image ? [attachment, image] : [attachment] };
 }

@@ -10,7 +10,7 @@ import { Navigation } from "./navigation.js";
 import { Messages } from "./overlays.js";
 import { inPanel, joinPanel } from "./panel.js";
 import { route } from "./route.js";
-import { html, render } from "./ui.js";
+import { html, render, useLayoutEffect } from "./ui.js";
 
 const LIST_MILLISECONDS = 10_000;
 const VIEWS = new Map(Object.entries({ chat: Chat, conversations: Conversations, usage: Usage, memory: Memory }));
@@ -25,6 +25,7 @@ const LockedOut = () =>
 
 function App() {
   const { view, id } = route.use();
+  useLayoutEffect(() => document.querySelector(".page")?.focus(), [view]); // so that Tab and Page Down start there
   if (lockedOut.use()) return html`<${LockedOut} />`;
   if (view === "chat") lastChat = id;
   return html`<${Navigation} view=${view} id=${id} lastChat=${lastChat} />

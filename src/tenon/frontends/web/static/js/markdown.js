@@ -9,7 +9,10 @@ import { html, useLayoutEffect, useMemo, useRef, useState } from "./ui.js";
 
 const MAX_HIGHLIGHTED_CHARACTERS = 30_000;
 const ALLOWED = {
-  ALLOWED_TAGS: "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre span strong table tbody td th thead tr ul".split(" "),
+  ALLOWED_TAGS: [
+    ..."a br code del em span strong".split(" "),
+    ..."blockquote h1 h2 h3 h4 h5 h6 hr li ol p pre table tbody td th thead tr ul".split(" "),
+  ],
   ALLOWED_ATTR: ["align", "class", "href", "start"],
   ADD_URI_SAFE_ATTR: ["align", "start"],
   ALLOWED_URI_REGEXP: /^(https?|mailto):/i,

@@ -26,7 +26,8 @@ export const Messages = () =>
     )}
   </div>`;
 
-export const Failure = ({ error }) => error && html`<p class="notice error" role="alert">${sentence(error.message)}</p>`;
+export const Failure = ({ error }) =>
+  error && html`<p class="notice error" role="alert">${sentence(error.message)}</p>`;
 
 /** A form in a modal dialog. It closes once `submit` has taken the fields, and shows the error if that rejects. */
 export function Dialog({ title, action = "Save", danger, submit, close, children }) {

@@ -11,6 +11,8 @@ const tell = (message) => parent.postMessage(message, location.ancestorOrigins[0
 /** Resolves once the panel has given a token that works. `lastChat` says where an attachment should go. */
 export function joinPanel(lastChat) {
   const challenge = document.querySelector("meta[name=challenge]").content;
+  const latest = localStorage.getItem("chat");
+  if (latest && !location.hash) redirect(chatAddress(latest));
   let joined = false;
   lockedOut.watch((locked) => locked && joined && location.reload()); // Tenon was restarted, with a new challenge
   return new Promise((resolve) => {

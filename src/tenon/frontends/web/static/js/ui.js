@@ -11,7 +11,10 @@ export const html = htm.bind(h);
 /** A value that several components share. `use` is the hook that follows it. */
 export function shared(value) {
   const listeners = new Set();
-  const watch = (listener) => (listeners.add(listener), () => listeners.delete(listener));
+  function watch(listener) {
+    listeners.add(listener);
+    return () => listeners.delete(listener);
+  }
   return {
     watch,
     get: () => value,

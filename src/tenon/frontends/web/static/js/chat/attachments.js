@@ -33,7 +33,9 @@ export async function attachFile(file) {
 function Chip({ each }) {
   const image = each.parts?.find(({ type }) => type === "image");
   return html`<li class="chip ${each.parts ? "" : "pulse"}">
-    ${image ? html`<img src="data:${image.media_type};base64,${image.data}" alt="" />` : html`<${Icon} name="attach" />`}
+    ${image
+      ? html`<img src="data:${image.media_type};base64,${image.data}" alt="" />`
+      : html`<${Icon} name="attach" />`}
     <span title=${each.label}>${each.label}</span>
     ${each.untrusted && html`<em>untrusted</em>`}
     <${IconButton} icon="cross" label="Remove ${each.label}" onClick=${() => detach(each)} />
@@ -41,4 +43,5 @@ function Chip({ each }) {
 }
 
 export const Attachments = ({ list }) =>
-  list.length > 0 && html`<ul class="attached" aria-label="Attachments">${list.map((each) => html`<${Chip} each=${each} />`)}</ul>`;
+  list.length > 0 &&
+  html`<ul class="attached" aria-label="Attachments">${list.map((each) => html`<${Chip} each=${each} />`)}</ul>`;

@@ -2,20 +2,30 @@
 
 import { useData } from "../api.js";
 import { count, dollars } from "../format.js";
-import { Icon, IconButton } from "../icons.js";
+import { IconButton } from "../icons.js";
 import { html, useLayoutEffect, useRef, useState } from "../ui.js";
 import { Attachments, attachFile, attached, detach } from "./attachments.js";
 import { useMenu } from "./menu.js";
 
-/** The text outlives a reload. Past the browser's quota, it lasts only as long as the page. */
+const MAX_DRAFT_CHARACTERS = 1_000_000;
+
+/** The text outlives a reload, unless it is too long for the browser to keep. */
 function useDraft(id) {
   const [text, setText] = useState(sessionStorage.getItem(`draft ${id}`) ?? "");
   function change(next) {
     setText(next);
     sessionStorage.removeItem(`draft ${id}`);
-    if (next && next.length < 1_000_000) sessionStorage.setItem(`draft ${id}`, next);
+    if (next && next.length <= MAX_DRAFT_CHARACTERS) sessionStorage.setItem(`draft ${id}`, next);
   }
   return [text, change];
+}
+
+/** The form keeps its height while the field is measured, or the transcript above would lose its place. */
+function fit(field) {
+  field.form.style.minHeight = `${field.form.offsetHeight}px`;
+  field.style.height = "0";
+  field.style.height = `${field.scrollHeight}px`;
+  field.form.style.minHeight = "";
 }
 
 function Meter({ status: { context_used: used, context_window: size, usage, budget } }) {
@@ -35,13 +45,11 @@ export function Composer({ id, status, asking, send }) {
   const usage = commands.find(({ name }) => text.startsWith(`/${name} `));
   const ready = (text.trim() || files.length > 0) && files.every(({ parts }) => parts);
 
+  useLayoutEffect(() => void (asking || field.current.focus()), []);
   useLayoutEffect(() => {
     if (!asking && document.activeElement === document.body) field.current.focus();
   }, [asking]);
-  useLayoutEffect(() => {
-    field.current.style.height = "0";
-    field.current.style.height = `${field.current.scrollHeight}px`;
-  }, [text]);
+  useLayoutEffect(() => fit(field.current), [text]);
 
   async function submit(event) {
     event.preventDefault();
@@ -58,8 +66,10 @@ export function Composer({ id, status, asking, send }) {
 
   function onKeyDown(event) {
     if (event.isComposing) return;
-    if (menu.take(event)) event.preventDefault(), event.stopPropagation();
-    else if (event.key === "Enter" && !event.shiftKey) submit(event);
+    if (menu.take(event)) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (event.key === "Enter" && !event.shiftKey) submit(event);
   }
 
   function onPaste(event) {
@@ -71,6 +81,9 @@ export function Composer({ id, status, asking, send }) {
     target.value = "";
   }
 
+  const run = (text) => send({ type: "prompt", text });
+  const onMode = ({ target }) => run(`/mode ${target.value}`);
+  const stop = () => send({ type: "interrupt" }).then(() => field.current?.focus());
   return html`<form class="composer" onSubmit=${submit}>
     ${menu.list} ${usage?.usage && html`<p class="usage"><code>/${usage.name} ${usage.usage}</code></p>`}
     <${Attachments} list=${files} />
@@ -88,16 +101,16 @@ export function Composer({ id, status, asking, send }) {
     <div class="controls">
       <input ref=${picker} type="file" multiple hidden onChange=${onPick} />
       <${IconButton} icon="attach" label="Attach files" onClick=${() => picker.current.click()} />
-      <button type="button" class="quiet model" title="Change the model" onClick=${() => send({ type: "prompt", text: "/model" })}>
+      <button type="button" class="quiet model" title="Change the model" onClick=${() => run("/model")}>
         <span>${status.model ?? "Choose a model"}</span>
       </button>
-      <select class="quiet ${status.mode}" aria-label="Mode" value=${status.mode} onChange=${({ target }) => send({ type: "prompt", text: `/mode ${target.value}` })}>
+      <select class="quiet ${status.mode}" aria-label="Mode" value=${status.mode} onChange=${onMode}>
         ${modes.map((mode) => html`<option value=${mode}>${mode}</option>`)}
       </select>
       <${Meter} status=${status} />
-      ${status.busy && html`<${IconButton} class="square" icon="stop" label="Stop" onClick=${() => send({ type: "interrupt" })} />`}
+      ${status.busy && html`<${IconButton} class="square" icon="stop" label="Stop" onClick=${stop} />`}
       ${(!status.busy || ready) &&
-      html`<button class="primary square" aria-label="Send" title="Send" disabled=${!ready}><${Icon} name="send" /></button>`}
+      html`<${IconButton} type="submit" class="primary square" icon="send" label="Send" disabled=${!ready} />`}
     </div>
   </form>`;
 }

@@ -19,8 +19,9 @@ function readDiff(text, named) {
     } else if (left > 0 && /^([-+ ]|$)/.test(line)) {
       const kind = SIGNS[line[0]] ?? "same";
       lines.push({ kind, number: kind === "removed" ? before : after, sign: line[0], text: line.slice(1) });
-      if (kind !== "added") before++, left--;
-      if (kind !== "removed") after++, left--;
+      before += kind !== "added";
+      after += kind !== "removed";
+      left -= kind === "same" ? 2 : 1;
     } else if (!named || !/^(---|\+\+\+) /.test(line)) {
       lines.push({ kind: line.startsWith("diff ") ? "file" : "gap", text: line });
     }
@@ -60,7 +61,9 @@ const Table = ({ columns, rows, title }) =>
 
 const Todos = ({ items }) =>
   html`<ul class="todos">
-    ${items.map(({ text, status = "pending" }) => html`<li class=${status}><span role="img" aria-label=${status} />${text}</li>`)}
+    ${items.map(
+      ({ text, status = "pending" }) => html`<li class=${status}><span role="img" aria-label=${status} />${text}</li>`,
+    )}
   </ul>`;
 
 export const Plain = ({ text }) => html`<pre class="plain">${text.trimEnd()}</pre>`;

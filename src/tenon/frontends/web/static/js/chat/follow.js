@@ -41,7 +41,9 @@ export function useConversation(id) {
     const mine = (following.current = { id, abort: new AbortController() });
     follow(id, mine.abort.signal, (next) => {
       setState(next);
-      if (next.conversation && next.conversation.id !== mine.id) redirect(chatAddress((mine.id = next.conversation.id)));
+      if (!next.conversation || next.conversation.id === mine.id) return;
+      mine.id = next.conversation.id;
+      redirect(chatAddress(mine.id));
     });
   }, [id]);
   useEffect(() => () => following.current?.abort.abort(), []);

@@ -28,12 +28,18 @@ function Aside({ item, label }) {
   return html`<${Fold} kind="aside" summary=${summary}><${Markdown} text=${item.text} /><//>`;
 }
 
+const Mark = ({ status }) =>
+  status
+    ? html`<span class="mark ${status}" role="img" aria-label=${status}><${Icon} name=${MARKS[status]} /></span>`
+    : html`<span class="spinner" role="img" aria-label="running" />`;
+
 function Call({ item }) {
   const { name, title, status, open, detail, text } = item;
   const drawn = detail && detail.type !== "ran";
-  const summary = html`${open ? html`<span class="spinner" role="img" aria-label="running" />` : html`<span class="mark ${status}" role="img" aria-label=${status}><${Icon} name=${MARKS[status]} /></span>`}
-    <${Agent} item=${item} /><b>${name}</b><code title=${title}>${title}</code><span class="outcome">${item.summary}</span>`;
-  const body = drawn ? html`<${Detail} detail=${detail} bare />` : text.trim() && html`<div class="output" tabindex="0"><${Plain} text=${text} /></div>`;
+  const summary = html`<${Mark} status=${open ? null : status} /><${Agent} item=${item} />
+    <b>${name}</b><code title=${title}>${title}</code><span class="outcome">${item.summary}</span>`;
+  const output = text.trim() && html`<div class="output" tabindex="0"><${Plain} text=${text} /></div>`;
+  const body = drawn ? html`<${Detail} detail=${detail} bare />` : output;
   return html`<${Fold} kind="call" usually=${Boolean(open || drawn)} summary=${summary}>${body}<//>`;
 }
 
@@ -48,7 +54,8 @@ function Prompt({ item }) {
 
 function Reply({ item }) {
   if (!item.text.trim()) return null;
-  return item.agent ? html`<${Aside} item=${item} label="Reply" />` : html`<div class="reply"><${Markdown} text=${item.text} /></div>`;
+  if (item.agent) return html`<${Aside} item=${item} label="Reply" />`;
+  return html`<div class="reply"><${Markdown} text=${item.text} /></div>`;
 }
 
 /** Where `/copy` finds no clipboard, it hands over the text, which is shown with a button that copies it. */

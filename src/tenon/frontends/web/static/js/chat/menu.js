@@ -14,6 +14,7 @@ export function useMenu(commands, text, complete) {
   const [state, setState] = useState({});
   const { at = 0, closed } = state.text === text ? state : {};
   const found = closed ? [] : matching(commands, text);
+  const pick = (name) => complete(`/${name} `);
   useLayoutEffect(() => void document.getElementById(`option-${at}`)?.scrollIntoView({ block: "nearest" }), [at]);
 
   function take({ key, shiftKey }) {
@@ -21,7 +22,7 @@ export function useMenu(commands, text, complete) {
     const step = { ArrowDown: 1, ArrowUp: found.length - 1 }[key];
     if (step !== undefined) setState({ text, at: (at + step) % found.length });
     else if (key === "Escape") setState({ text, closed: true });
-    else if (key === "Tab" || (key === "Enter" && text !== `/${found[at].name}`)) complete(`/${found[at].name} `);
+    else if (key === "Tab" || (key === "Enter" && text !== `/${found[at].name}`)) pick(found[at].name);
     else return false;
     return true;
   }
@@ -31,7 +32,7 @@ export function useMenu(commands, text, complete) {
     html`<ul class="menu" id="commands" role="listbox" aria-label="Commands" tabindex="-1">
       ${found.map(
         ({ name, help }, index) =>
-          html`<li id="option-${index}" role="option" aria-selected=${index === at} onClick=${() => complete(`/${name} `)}>
+          html`<li id="option-${index}" role="option" aria-selected=${index === at} onClick=${() => pick(name)}>
             <code>/${name}</code><span>${help}</span>
           </li>`,
       )}

@@ -39,7 +39,7 @@ export function Question({ question, answer }) {
   const hint = approval ? "A note for the model; Enter refuses with it" : other ? "Or type an answer" : "Your answer";
   const field = { name: "text", "aria-label": hint, placeholder: hint, autocomplete: "off" };
   const start = choices.length ? "" : question.default;
-  return html`<form class="question" ref=${form} tabindex="-1" aria-label=${text} onKeyDown=${onKeyDown} onSubmit=${onSubmit}>
+  return html`<form class="question" ref=${form} tabindex="-1" aria-label=${text} ...${{ onKeyDown, onSubmit }}>
     <header>
       <p>${agent && html`<span class="tag">${agent}</span>`}${text}</p>
       <${IconButton} icon="cross" label="Dismiss" onClick=${() => answer({ id })} />
@@ -49,7 +49,8 @@ export function Question({ question, answer }) {
     html`<div class="choices">
       ${choices.map((choice, at) => {
         const first = approval ? at === 0 : choice.id === question.default;
-        return html`<button type="button" class=${first ? "primary" : ""} onClick=${() => choose(choice.id)}>${choice.label}</button>`;
+        const onClick = ({ detail: clicks }) => clicks > 1 || choose(choice.id); // a double click answers one question
+        return html`<button type="button" class=${first ? "primary" : ""} onClick=${onClick}>${choice.label}</button>`;
       })}
     </div>`}
     ${(approval || other || !choices.length) &&

@@ -15,7 +15,8 @@ export function Scroller({ recall, children }) {
     pane.current.scrollTop = pane.current.scrollHeight;
   }
 
-  function onScroll({ target: { scrollTop, scrollHeight, clientHeight } }) {
+  function onScroll() {
+    const { scrollTop, scrollHeight, clientHeight } = pane.current;
     if (scrollHeight - scrollTop - clientHeight < SLACK_PIXELS) following.current = true;
     else if (scrollTop < lastTop.current) following.current = false;
     lastTop.current = scrollTop;
@@ -24,7 +25,7 @@ export function Scroller({ recall, children }) {
 
   useLayoutEffect(toEnd, [recall]);
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => following.current && toEnd());
+    const observer = new ResizeObserver(() => (following.current ? toEnd() : onScroll()));
     for (const node of [pane.current, pane.current.firstChild]) observer.observe(node);
     return () => observer.disconnect();
   }, []);

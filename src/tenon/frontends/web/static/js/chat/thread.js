@@ -18,7 +18,8 @@ const add = ({ items }, event, more) => items.push({ ...event, ...more });
 /** Change the item that is still open and passes `test`, or else add one. None is open before the last result. */
 function update(thread, event, test, change) {
   const { items } = thread;
-  const at = items.findLastIndex((item) => item.type === "result" || (item.open && item.agent === event.agent && test(item)));
+  const wanted = (item) => item.open && item.agent === event.agent && test(item);
+  const at = items.findLastIndex((item) => item.type === "result" || wanted(item));
   if (items[at]?.open) items[at] = { ...items[at], ...change(items[at]), seq: items[at].seq };
   else add(thread, event, change({ text: "" }));
 }
@@ -44,7 +45,8 @@ const STEPS = {
   },
   reply(thread, event) {
     close(thread, isThought(event));
-    update(thread, event, (item) => item.type === "reply", () => ({ open: false, text: event.discarded ? "" : event.text }));
+    const text = event.discarded ? "" : event.text;
+    update(thread, event, (item) => item.type === "reply", () => ({ open: false, text }));
   },
   tool_start: (thread, event) => add(thread, event, { type: "call", open: true, text: "" }),
   tool_output(thread, event) {

@@ -32,12 +32,31 @@ function Activity({ progress }) {
   return html`<p class="activity"><span class="spinner" />${sentence(progress?.text ?? "Working")}${share}${wait}</p>`;
 }
 
+const nameOf = ({ name, title }) => name ?? (title || "New chat");
+
+function Header({ conversation, closable }) {
+  const { id, title, project } = conversation;
+  const save = () => download({ ids: [id] }).catch(complain);
+  const close = () => call("POST", `/sessions/${id}/close`).catch(complain);
+  return html`<header>
+    <h1>${nameOf(conversation)}</h1>
+    <span class="project" title=${project}>${lastPart(project)}</span>
+    ${title && html`<${IconButton} icon="download" label="Export" onClick=${save} />`}
+    ${title && closable &&
+    html`<${IconButton} icon="leave" label="Close, so that a terminal can resume it" onClick=${close} />`}
+  </header>`;
+}
+
+const Waiting = ({ text }) =>
+  html`<div class="prompt waiting"><small>Waiting for the next step</small><p>${text}</p></div>`;
+
 function Conversation({ conversation, thread, open, lost }) {
   const { id, name, title, project } = conversation;
   const { items, status, question, progress } = thread;
   const [sent, setSent] = useState([]); // while it worked: shown until the model is given them
   const [sends, setSends] = useState(0);
-  useTitle(`${question ? "● " : ""}${name ?? (title || "New chat")}`);
+  useTitle(`${question ? "● " : ""}${nameOf(conversation)}`);
+  useEffect(() => void (title && localStorage.setItem("chat", id)), [title]); // where the side panel opens
   useEffect(listChanged, [title, name, open, status?.busy, question?.id]);
   useEffect(() => void (status?.busy || setSent([])), [status?.busy]);
 
@@ -58,27 +77,25 @@ function Conversation({ conversation, thread, open, lost }) {
 
   const waiting = sent.filter(({ text, after }) => !items.slice(after).some((item) => item.text === text));
   const undoable = items.findLast((item) => item.receipt?.files.length);
+  const undoOf = (item) => item === undoable && status?.undo;
+  const answer = (given) => send({ type: "answer", ...given });
   const onUndo = () => send({ type: "prompt", text: "/undo" });
   const onKeyDown = ({ key }) => key === "Escape" && status?.busy && send({ type: "interrupt" });
   return html`<main class="chat" onKeyDown=${onKeyDown} onDragOver=${onDrop} onDrop=${onDrop}>
-    <header>
-      <h1>${name ?? (title || "New chat")}</h1>
-      <span class="project" title=${project}>${lastPart(project)}</span>
-      ${title && html`<${IconButton} icon="download" label="Export" onClick=${() => download({ ids: [id] }).catch(complain)} />`}
-      ${title && open && !status.busy &&
-      html`<${IconButton} icon="leave" label="Close, so that a terminal can resume it" onClick=${() => call("POST", `/sessions/${id}/close`).catch(complain)} />`}
-    </header>
+    <${Header} conversation=${conversation} closable=${open && !status.busy} />
     ${lost && html`<p class="lost" role="status">The connection is lost. Trying again…</p>`}
     <${Scroller} recall=${sends}>
-      ${items.map((item) => html`<${Item} key=${item.seq} item=${item} undo=${item === undoable && status?.undo} onUndo=${onUndo} />`)}
+      ${items.map((item) => html`<${Item} key=${item.seq} item=${item} undo=${undoOf(item)} onUndo=${onUndo} />`)}
       ${open && !items.some(({ type }) => type !== "notice") && html`<${Welcome} project=${project} />`}
-      ${waiting.map(({ text }) => html`<div class="prompt waiting"><small>Waiting for the next step</small><p>${text}</p></div>`)}
-      ${question && html`<${Question} key=${question.id} question=${question} answer=${(answer) => send({ type: "answer", ...answer })} />`}
+      ${waiting.map(Waiting)}
+      ${question && html`<${Question} key=${question.id} question=${question} answer=${answer} />`}
       ${status?.busy && !question && html`<${Activity} progress=${progress} />`}
     <//>
     <p class="unseen" role="status">${question?.text ?? (status?.busy ? "Working" : items.at(-1)?.lines?.[0].text)}</p>
     <footer>
-      ${open ? html`<${Composer} id=${id} status=${status} asking=${Boolean(question)} send=${send} />` : html`<${Continue} id=${id} />`}
+      ${open
+        ? html`<${Composer} id=${id} status=${status} asking=${Boolean(question)} send=${send} />`
+        : html`<${Continue} id=${id} />`}
     </footer>
   </main>`;
 }

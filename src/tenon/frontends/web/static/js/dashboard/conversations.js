@@ -18,7 +18,8 @@ const Row = ({ row, query, chosen, toggle, annotate }) =>
     <input type="checkbox" aria-label="Select ${row.title}" checked=${chosen} onChange=${toggle} />
     <div>
       <a href=${chatAddress(row.id)}><${Marked} text=${row.name ?? row.title} query=${query} /></a>
-      ${row.excerpt && row.excerpt !== row.title && html`<p class="excerpt"><${Marked} text=${row.excerpt} query=${query} /></p>`}
+      ${row.excerpt && row.excerpt !== row.title &&
+      html`<p class="excerpt"><${Marked} text=${row.excerpt} query=${query} /></p>`}
       ${row.note && html`<p class="note"><${Marked} text=${row.note} query=${query} /></p>`}
       <p class="about">
         <${StateDot} state=${row.state} />
@@ -48,8 +49,11 @@ export function Conversations() {
   const { sessions: rows = [], total = 0, indexing } = data ?? {};
   const [picked, pick] = useState([]); // ids, or "all" for everything that matches
   const [dialog, setDialog] = useState();
-  const turnTo = (offset) => (wanted.set({ ...typed, offset }), pick([]));
-  const narrow = (change) => (wanted.set({ ...typed, ...change, offset: 0 }), pick([]));
+  const turnTo = (offset, change) => {
+    wanted.set({ ...typed, ...change, offset });
+    pick([]);
+  };
+  const by = (name) => (value) => turnTo(0, { [name]: value });
   useEffect(() => {
     if (indexing) listChanged();
     else if (data && offset && !rows.length) turnTo(0);
@@ -62,22 +66,32 @@ export function Conversations() {
   const toggle = (id) => () => pick(ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id]);
   const whole = rows.length > 0 && ids.length === rows.length;
   const filtered = filter.q || filter.folder || filter.project;
+  const nothing = filtered ? "No conversation matches." : "No conversations yet. The terminal's appear here too.";
 
-  return html`<main class="page">
+  return html`<main class="page" tabindex="-1">
     <header><h1>Conversations</h1></header>
     <div class="filters">
-      <${Search} label="Search messages, titles and notes" value=${typed.q} change=${(q) => narrow({ q })} />
-      <${Choose} label="All folders" value=${typed.folder} counts=${folders} change=${(folder) => narrow({ folder })} />
-      <${Choose} label="All projects" value=${typed.project} counts=${projects} name=${lastPart} change=${(project) => narrow({ project })} />
+      <${Search} label="Search messages, titles and notes" value=${typed.q} change=${by("q")} />
+      <${Choose} label="All folders" value=${typed.folder} counts=${folders} change=${by("folder")} />
+      <${Choose} label="All projects" value=${typed.project} counts=${projects}
+        name=${lastPart} change=${by("project")} />
     </div>
     <${Failure} error=${error} />
     <section class="card">
       <div class="bar">
-        <input type="checkbox" aria-label="Select this page" checked=${whole} indeterminate=${size > 0 && !whole} onChange=${() => pick(whole ? [] : rows.map(({ id }) => id))} />
+        <input
+          type="checkbox"
+          aria-label="Select this page"
+          checked=${whole}
+          indeterminate=${size > 0 && !whole}
+          onChange=${() => pick(whole ? [] : rows.map(({ id }) => id))}
+        />
         <span role="status">
-          ${size ? `${exact(size)} selected` : data && plural(total, "conversation")}${indexing && " so far; indexing…"}
+          ${size ? `${exact(size)} selected` : data && plural(total, "conversation")}
+          ${indexing && " so far; indexing…"}
         </span>
-        ${whole && size < total && html`<button class="quiet" onClick=${() => pick("all")}>Select all ${exact(total)}</button>`}
+        ${whole && size < total &&
+        html`<button class="quiet" onClick=${() => pick("all")}>Select all ${exact(total)}</button>`}
         ${size > 0 &&
         html`<div class="buttons">
           <button onClick=${show(Move)}><${Icon} name="folder" />Move</button>
@@ -88,11 +102,17 @@ export function Conversations() {
       <ul class="rows">
         ${rows.map(
           (row) =>
-            html`<${Row} key=${row.id} row=${row} query=${filter.q} chosen=${ids.includes(row.id)} toggle=${toggle(row.id)} annotate=${show(Annotate, { row })} />`,
+            html`<${Row}
+              key=${row.id}
+              row=${row}
+              query=${filter.q}
+              chosen=${ids.includes(row.id)}
+              toggle=${toggle(row.id)}
+              annotate=${show(Annotate, { row })}
+            />`,
         )}
       </ul>
-      ${data && !total && !indexing &&
-      html`<p class="nothing">${filtered ? "No conversation matches." : "No conversations yet. Those from the terminal appear here too."}</p>`}
+      ${data && !total && !indexing && html`<p class="nothing">${nothing}</p>`}
     </section>
     ${total > PAGE &&
     html`<div class="pager">

@@ -7,9 +7,13 @@ import { html } from "../ui.js";
 import { download } from "./download.js";
 
 const file = (selection) => (fields) => call("PATCH", "/sessions", { ...selection, ...fields }).then(listChanged);
+const save = (selection) => (fields) => download({ ...selection, ...fields });
+const some = (size) => plural(size, "conversation");
 
 const Folder = ({ folders, value = "" }) =>
-  html`<label>Folder<input name="folder" list="folders" defaultValue=${value} placeholder="None" autocomplete="off" /></label>
+  html`<label>
+      Folder<input name="folder" list="folders" defaultValue=${value} placeholder="None" autocomplete="off" />
+    </label>
     <datalist id="folders">${folders.map(([name]) => html`<option value=${name} />`)}</datalist>`;
 
 export const Annotate = ({ row, folders, close }) =>
@@ -19,12 +23,12 @@ export const Annotate = ({ row, folders, close }) =>
   <//>`;
 
 export const Move = ({ selection, size, folders, close }) =>
-  html`<${Dialog} title="Move ${plural(size, "conversation")}" action="Move" submit=${file(selection)} close=${close}>
+  html`<${Dialog} title="Move ${some(size)}" action="Move" submit=${file(selection)} close=${close}>
     <${Folder} folders=${folders} />
   <//>`;
 
 export const Export = ({ selection, size, close }) =>
-  html`<${Dialog} title="Export ${plural(size, "conversation")}" action="Download" submit=${(fields) => download({ ...selection, ...fields })} close=${close}>
+  html`<${Dialog} title="Export ${some(size)}" action="Download" submit=${save(selection)} close=${close}>
     <label>
       A zip file with one file for each, as
       <select name="format">
@@ -41,7 +45,7 @@ export function Delete({ selection, size, close }) {
     const failed = outcomes.find(({ reason }) => reason && reason.status !== 404);
     if (failed) throw failed.reason;
   }
-  return html`<${Dialog} title="Delete ${plural(size, "conversation")}?" action="Delete" danger submit=${remove} close=${close}>
+  return html`<${Dialog} title="Delete ${some(size)}?" action="Delete" danger submit=${remove} close=${close}>
     <p>The messages, the record of spending and the undo history go for good. Your files stay as they are.</p>
   <//>`;
 }

@@ -18,20 +18,27 @@ function Edit({ fact, changed, close }) {
     <label>Fact<textarea name="text" rows="4" required defaultValue=${fact?.text} /></label>
     <label>
       Kind
-      <select name="kind">${KINDS.map((kind) => html`<option selected=${kind === fact?.kind}>${kind}</option>`)}</select>
+      <select name="kind">
+        ${KINDS.map((kind) => html`<option selected=${kind === fact?.kind}>${kind}</option>`)}
+      </select>
     </label>
     ${!fact &&
     html`<label>
       Holds in
-      <select name="scope"><option value="project">this project</option><option value="user">every project</option></select>
+      <select name="scope">
+        <option value="project">this project</option>
+        <option value="user">every project</option>
+      </select>
     </label>`}
   <//>`;
 }
 
-const Forget = ({ fact, changed, close }) =>
-  html`<${Dialog} title="Forget this for good?" action="Forget" danger submit=${() => call("DELETE", `/memory/${fact.id}`).then(changed)} close=${close}>
+function Forget({ fact, changed, close }) {
+  const submit = () => call("DELETE", `/memory/${fact.id}`).then(changed);
+  return html`<${Dialog} title="Forget this for good?" action="Forget" danger submit=${submit} close=${close}>
     <p>${fact.text}</p>
   <//>`;
+}
 
 const Row = ({ fact, query, show }) =>
   html`<li>
@@ -58,8 +65,9 @@ export function Memory() {
   const [dialog, show] = useState();
   const q = useSettled(typed);
   const { data, error } = useData(withQuery("/memory", { q, scope, limit }), version);
-  const nothing = q ? "No fact matches." : "Nothing is remembered here yet. Tenon saves decisions and preferences as you work.";
-  return html`<main class="page">
+  const changed = () => setVersion(version + 1);
+  const nothing = q ? "No fact matches." : "Nothing is remembered here yet. Tenon saves decisions as you work.";
+  return html`<main class="page" tabindex="-1">
     <header>
       <h1>Memory</h1>
       <button class="primary" onClick=${() => show({ kind: Edit })}><${Icon} name="plus" />Add a fact</button>
@@ -73,13 +81,17 @@ export function Memory() {
     <${Failure} error=${error} />
     ${data &&
     html`<section class="card">
-      <ul class="rows">${data.facts.map((fact) => html`<${Row} key=${fact.id} fact=${fact} query=${q} show=${show} />`)}</ul>
+      <ul class="rows">
+        ${data.facts.map((fact) => html`<${Row} key=${fact.id} fact=${fact} query=${q} show=${show} />`)}
+      </ul>
       ${!data.facts.length && html`<p class="nothing">${nothing}</p>`}
     </section>`}
     ${data?.facts.length === limit &&
     html`<div class="pager">
-      ${limit < MAX_FACTS ? html`<button onClick=${() => setLimit(limit * 10)}>Show more</button>` : "Search to find older facts."}
+      ${limit < MAX_FACTS
+        ? html`<button onClick=${() => setLimit(limit * 10)}>Show more</button>`
+        : "Search to find older facts."}
     </div>`}
-    ${dialog && html`<${dialog.kind} fact=${dialog.fact} changed=${() => setVersion(version + 1)} close=${() => show(null)} />`}
+    ${dialog && html`<${dialog.kind} fact=${dialog.fact} changed=${changed} close=${() => show(null)} />`}
   </main>`;
 }

@@ -6,7 +6,13 @@ import { html } from "../ui.js";
 export const Search = ({ label, value, change }) =>
   html`<label class="search">
     <${Icon} name="search" />
-    <input type="search" aria-label=${label} placeholder=${label} value=${value} onInput=${({ target }) => change(target.value)} />
+    <input
+      type="search"
+      aria-label=${label}
+      placeholder=${label}
+      value=${value}
+      onInput=${({ target }) => change(target.value)}
+    />
   </label>`;
 
 export function Marked({ text, query }) {

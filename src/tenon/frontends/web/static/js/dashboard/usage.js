@@ -41,18 +41,21 @@ function Report({ days, by_day: byDay, by_model: models }) {
       <${Bars} title="Cost by model" points=${models.map(cost)} />
       <${Bars} title="Tokens by model" points=${models.map(tokens)} />
     </div>
-    ${all.cost_usd === null && html`<p class="footnote">Some requests have no known price, and the costs leave those out.</p>`}`;
+    ${all.cost_usd === null &&
+    html`<p class="footnote">Some requests have no known price, and the costs leave those out.</p>`}`;
 }
 
 export function Usage() {
   useTitle("Usage");
   const [days, setDays] = useState(PERIODS[1]);
   const { data, error } = useData(`/spending?days=${days}`);
-  return html`<main class="page">
+  return html`<main class="page" tabindex="-1">
     <header>
       <h1>Usage</h1>
       <div class="segments" role="group" aria-label="Period">
-        ${PERIODS.map((each) => html`<button aria-pressed=${each === days} onClick=${() => setDays(each)}>${each} days</button>`)}
+        ${PERIODS.map(
+          (each) => html`<button aria-pressed=${each === days} onClick=${() => setDays(each)}>${each} days</button>`,
+        )}
       </div>
     </header>
     <${Failure} error=${error} />
