@@ -7,6 +7,7 @@ bash, so every word and every gap between words is checked again here, and a dis
 import functools
 import itertools
 import re
+import time
 from collections.abc import Iterator, Sequence
 
 import tree_sitter_bash
@@ -17,6 +18,9 @@ from tenon.policy.words import HOLE, Obscure, Word, lex, literal
 
 MAX_SCRIPT = 1_000_000
 MAX_DEPTH = 200
+PARSE_SECONDS = 1
+"""Of processor time. Only the recovery from thousands of syntax errors takes that long."""
+_PIECE_BYTES = 4096
 
 Scope = tuple[int, ...]
 """When a command runs, the earlier ones whose scope is a prefix of its own have surely run, in the same shell."""
@@ -82,7 +86,14 @@ def parse(text: str) -> Script:
 def _read(source: bytes, outline: bytes) -> Script:
     """The structure comes from `outline`, and every word from the same place in `source`."""
     reader = _Reader(source)
-    root = Parser(_language()).parse(outline).root_node
+    deadline = time.thread_time() + PARSE_SECONDS
+
+    def piece(start: int, _point: object) -> bytes:
+        return outline[start : start + _PIECE_BYTES] if time.thread_time() < deadline else b""
+
+    root = Parser(_language()).parse(piece).root_node
+    if time.thread_time() >= deadline:
+        return Script(obscure=f"it does not parse as bash within {PARSE_SECONDS} s")
     if root.has_error:
         reader.doubt("it does not parse as bash")
     reader.blank(0, root.start_byte)
