@@ -1,7 +1,6 @@
 """The one place that lists the built-in features and builds a Session."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from tenon.core.errors import UsageError
@@ -71,7 +70,7 @@ FEATURES = (
 def load_features(config: Config) -> Registry:
     registry, disabled = Registry(known=list(FEATURES)), config.read(Settings).disable_plugins
     for name in FEATURES:
-        if name not in disabled and find_spec(f"tenon.features.{name}"):
+        if name not in disabled:
             registry.loaded.append(name)
             import_module(f"tenon.features.{name}").setup(Extension(name, config, registry))
     for name in disabled:
