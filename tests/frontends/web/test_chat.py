@@ -112,6 +112,12 @@ def test_trust_is_asked_for_in_the_page_and_the_flag_covers_only_its_own_project
     assert "question" in web.call("POST", "/sessions", wanted | {"answer": {"id": "stale", "choice": "once"}})
     assert web.chat(**wanted, answer={"id": question["id"], "choice": "no"}).until("status")["mode"] == "default"
 
+    wanted["fork"] = True
+    assert "id" in web.call("POST", "/sessions", wanted)
+    project.write(other / ".tenon/config.toml", 'mode = "plan"')
+    answer = {"id": web.call("POST", "/sessions", wanted)["question"]["id"], "choice": "once"}
+    assert web.chat(**wanted, answer=answer).until("status")["mode"] == "plan"
+
 
 async def test_idle_conversations_make_room_and_busy_ones_do_not(project, monkeypatch):
     monkeypatch.setattr(hub, "MAX_OPEN", 2)

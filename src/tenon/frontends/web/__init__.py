@@ -3,6 +3,7 @@
 server     the socket, the application and their lifetime
 access     who may ask: the token, the Host and the Origin
 hub        the conversations that are open here
+trusting   the question about a project's own configuration
 feed       a conversation's events, numbered so that a page can resume
 chat       routes: open a conversation, follow it, command it
 dashboard  routes: search, file, export and count every conversation

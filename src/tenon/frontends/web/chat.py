@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tenon.core.errors import ToolError, UsageError
-from tenon.core.events import Answer, Question
+from tenon.core.events import Question
 from tenon.core.messages import Attachment, Image
 from tenon.core.text import decode, one_line
 from tenon.frontends.web.feed import Commanded, history, translate
@@ -55,8 +55,7 @@ class Chat:
 
     async def _open(self, request: Request) -> Response:
         given = await read_body(request, _Opening)
-        answer = (given.answer.id, Answer(given.answer.choice)) if given.answer else None
-        opened = await self._hub.start(given.resume, given.fork, answer)
+        opened = await self._hub.start(given.resume, given.fork, given.answer)
         return reply({"question": opened} if isinstance(opened, Question) else {"id": opened.session.id})
 
     async def _close(self, request: Request) -> Response:

@@ -9,12 +9,12 @@ from starlette.exceptions import HTTPException
 
 from tenon.app import open_session
 from tenon.core.errors import UsageError
-from tenon.core.events import Answer, Question
+from tenon.core.events import Question
 from tenon.frontends.web.feed import Feed
+from tenon.frontends.web.trusting import Trusting
 from tenon.runtime.flags import Options
-from tenon.runtime.remote import Remote
+from tenon.runtime.remote import AnswerCommand, Remote
 from tenon.runtime.session import Session
-from tenon.runtime.trusting import ask_trust
 from tenon.store import conversations
 from tenon.store.conversations import Conversation
 
@@ -44,8 +44,7 @@ class Hub:
         self.stopping = False
         self.open: list[Live] = []
         """The one that was used last comes last."""
-        self._trusted: dict[Path, bool] = {}
-        self._asked: dict[Path, tuple[Question, asyncio.Future[Answer], asyncio.Task[Options]]] = {}
+        self._trusting = Trusting(self.desk.home)
         self._opening = asyncio.Lock()
 
     def live(self, id: str, cursor: str = "") -> Live | None:
@@ -66,12 +65,12 @@ class Hub:
         except UsageError:
             raise HTTPException(404, "there is no such conversation; it was deleted, or never had a message") from None
 
-    async def start(self, resume: str | None, fork: bool, answer: tuple[str, Answer] | None) -> Live | Question:
+    async def start(self, resume: str | None, fork: bool, answer: AnswerCommand | None) -> Live | Question:
         """A question about trust comes back first, if there is one. Call again with its id and the answer."""
         async with self._opening:
             if resume and not fork and (live := self.live(resume)):
                 return live
-            options = await self._with_trust(self._choose(resume, fork), answer)
+            options = await self._trusting.settle(self._choose(resume, fork), answer)
             if isinstance(options, Question):
                 return options
             await self._make_room()
@@ -100,32 +99,6 @@ class Hub:
             )
         settings = {key: value for key, value in options.settings.items() if key != "verify"}
         return replace(options, settings=settings, trust_project=False)  # those flags spoke of another project
-
-    async def _with_trust(self, options: Options, answer: tuple[str, Answer] | None) -> Options | Question:
-        """`ask_trust` waits between two requests, so that what is trusted is what the user was shown."""
-        root = options.cwd
-        assert root
-        if root not in self._trusted and root not in self._asked:
-            asked: asyncio.Future[Question] = asyncio.Future()
-            answered: asyncio.Future[Answer] = asyncio.Future()
-
-            async def ask(question: Question) -> Answer:
-                asked.set_result(replace(question, id=os.urandom(6).hex()))
-                return await answered
-
-            task = asyncio.create_task(ask_trust(options, ask))
-            await asyncio.wait((task, asked), return_when=asyncio.FIRST_COMPLETED)
-            if task.done():
-                return task.result()
-            self._asked[root] = asked.result(), answered, task
-        if root in self._asked:
-            question, answered, task = self._asked[root]
-            if not answer or answer[0] != question.id:
-                return question
-            del self._asked[root]
-            answered.set_result(answer[1])
-            self._trusted[root] = (await task).trust_project
-        return replace(options, trust_project=self._trusted[root])
 
     async def _make_room(self) -> None:
         if len(self.open) >= MAX_OPEN:

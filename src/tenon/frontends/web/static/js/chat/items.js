@@ -36,7 +36,7 @@ const Mark = ({ status }) =>
 function Call({ item }) {
   const { name, title, status, open, detail, text } = item;
   const drawn = detail && detail.type !== "ran";
-  const summary = html`<${Mark} status=${open ? null : status} /><${Agent} item=${item} />
+  const summary = html`<${Agent} item=${item} /><${Mark} status=${open ? null : status} />
     <b>${name}</b><code title=${title}>${title}</code><span class="outcome">${item.summary}</span>`;
   const output = text.trim() && html`<div class="output" tabindex="0"><${Plain} text=${text} /></div>`;
   const body = drawn ? html`<${Detail} detail=${detail} bare />` : output;
