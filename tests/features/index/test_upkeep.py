@@ -83,14 +83,14 @@ async def test_config_saves_only_what_is_valid(project):
 
 
 async def test_an_interrupted_build_shows_progress_and_goes_on_where_it_stopped(project, monkeypatch):
-    monkeypatch.setattr(update, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(update, "STEP_SECONDS", 0)
     for number in range(30):
         project.write(f"f{number}.py", "def one(): pass")
     async with project.session() as session:
-        session.subscribe(lambda event: isinstance(event, Progress) and event.done == 10 and session.interrupt())
+        session.subscribe(lambda event: isinstance(event, Progress) and event.done == 15 and session.interrupt())
         assert (await session.prompt("/index build")).status == "interrupted"
     built = await data(project, "/index build")
-    assert built["files"] == built["chunks"] == 30 and 0 < built["updated"] <= 20
+    assert built["files"] == built["chunks"] == 30 and built["updated"] == 20
 
 
 async def test_watch_takes_changes_in_until_interrupted(project, monkeypatch):

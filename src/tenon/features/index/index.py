@@ -66,12 +66,11 @@ class Index:
         return names
 
     async def refresh(self) -> Update:
-        steps, last = update(self.store, self.sources, await self.names()), Update()
-        while step := await in_thread(next, steps, None):
-            last = step
-            if 0 < step.done < step.total:
-                self.session.emit(Progress("Indexing", step.done, step.total))
-        return last
+        with closing(update(self.store, self.sources, await self.names())) as steps:
+            progress: Update = await in_thread(next, steps)
+            while await in_thread(next, steps, None):
+                self.session.emit(Progress("Indexing", progress.done, progress.total))
+        return progress
 
     async def sharing(self, work: Awaitable[T]) -> T:
         """Let others use the index during slow work that does not touch it."""

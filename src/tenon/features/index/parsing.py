@@ -114,25 +114,32 @@ def _nested(source: bytes, definitions: list[tuple[Node, str, str]]) -> Iterator
             around.pop()
         if len(around) < MAX_NESTING:
             name = f"{around[-1][1]}.{name}" if around else name
-            row, column = node.end_point
-            yield Symbol(name, kind, node.start_point[0] + 1, row + bool(column), len(around), _signature(source, node))
+            (first, indent), (last, column) = node.start_point, node.end_point
+            yield Symbol(name, kind, first + 1, last + bool(column), len(around), _signature(source, node, indent))
             if kind not in MINOR:
                 around.append((node.end_byte, name))
 
 
-def _signature(source: bytes, node: Node) -> str:
+def _signature(source: bytes, node: Node, column: int) -> str:
     """A definition up to its body, or else its first line. Keywords before it on that line, such as `export`, count."""
-    start = node.start_byte - column if (column := node.start_point[1]) < 40 else node.start_byte
-    if not source[start : node.start_byte].replace(b" ", b"").isalpha():
-        start = node.start_byte
-    inner = node.child_by_field_name("value") or node.child_by_field_name("right") or node
-    body = inner.child_by_field_name("body")
+    start = node.start_byte
+    if 0 < column < 40 and source[start - column : start].replace(b" ", b"").isalpha():
+        start -= column
+    field = node.child_by_field_name
+    inner = node if (body := field("body")) else field("value") or field("right") or node
+    body = body or inner.child_by_field_name("body")
     stop = body.start_byte if body else node.end_byte
-    if body and (before := body.prev_sibling) and before.is_extra:  # comments at the top of a Python body
-        stop = max((c.end_byte for c in inner.children if c.end_byte <= stop and not c.is_extra), default=stop)
-    text = source[start : min(stop, start + MAX_SIGNATURE * 8)]
-    head = text.decode(errors="ignore") if body else text.decode(errors="ignore").partition("\n")[0]
-    return one_line(head, MAX_SIGNATURE).rstrip(" :{;\\").replace("( ", "(").replace(", )", ")").replace(" )", ")")
+    head = source[start : min(stop, start + MAX_SIGNATURE * 8)]
+    if not body:
+        head = head.partition(b"\n")[0]
+    elif b"#" in head:  # the comments at the top of a Python body lie before it
+        head = head[
+            : max((c.end_byte for c in inner.children if c.end_byte <= stop and not c.is_extra), default=stop) - start
+        ]
+    text = head.decode(errors="ignore").rstrip(" \t\n:{;\\")
+    if "\n" in text or len(text) > MAX_SIGNATURE:
+        return one_line(text, MAX_SIGNATURE).replace("( ", "(").replace(", )", ")").replace(" )", ")")
+    return text
 
 
 def _chunks(lines: list[bytes], symbols: list[Symbol]) -> list[Chunk]:

@@ -39,6 +39,7 @@ SCHEMA = (
     );
     CREATE INDEX chunks_by_file ON chunks (file);
     CREATE VIRTUAL TABLE terms USING fts5 (name, place, body, tokenize = ascii);
+    INSERT INTO terms (terms, rank) VALUES ('automerge', 16);
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
     CREATE TABLE vectors (gist BLOB PRIMARY KEY, vector BLOB NOT NULL);
     """,
@@ -110,11 +111,13 @@ class Store(Database):
         self.run("INSERT INTO outlines VALUES (?, ?, ?, ?)", file, *relations)
         first = 1 + (self.value("SELECT seq FROM sqlite_sequence WHERE name = 'chunks'") or 0)
         place = terms(os.path.splitext(name)[0].encode(errors="ignore"))
-        chunks, texts = [], []
+        places, chunks, texts = {b"": place}, [], []
         for number, chunk in enumerate(parsed.chunks, first):
             owner, _, short = chunk.symbol.encode().rpartition(b".")
+            if owner not in places:
+                places[owner] = place + terms(owner)
             chunks.append((number, file, chunk.symbol, chunk.kind, chunk.line, chunk.end))
-            texts.append((number, terms(short), place + terms(owner), terms(chunk.text)))
+            texts.append((number, terms(short), places[owner], terms(chunk.text)))
         self.run_many("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, NULL)", chunks)
         self.run_many("INSERT INTO terms (rowid, name, place, body) VALUES (?, ?, ?, ?)", texts)
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 
 from msgspec import Struct
 
@@ -12,10 +12,11 @@ from tenon.features.index.sources import Skipped, Sources
 from tenon.features.index.store import SYNTAX_ERRORS, Known, Store
 from tenon.workspace.files import version_of
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when parsing or the terms change: every file is then read again."""
-BATCH_SECONDS = 0.25
-"""Work is committed this often, so an interrupt loses no more."""
+STEP_SECONDS = 0.2
+STEPS_PER_COMMIT = 10
+"""An interrupt loses no more. Each commit leaves the keyword index a segment more to merge."""
 CLOCK_TICK_NS = 2_000_000_000
 """The coarsest of any file system. A file this young may be written again with no change to its times."""
 
@@ -28,8 +29,8 @@ class Update(Struct):
     removed: int = 0
 
 
-def update(store: Store, sources: Sources, names: Sequence[str]) -> Iterator[Update]:
-    """Make the index hold exactly `names`. Yields after each committed batch, and at least once."""
+def update(store: Store, sources: Sources, names: Sequence[str]) -> Generator[Update, None, None]:
+    """Make the index hold exactly `names`. Yields the same `Update` after each step, and at least once."""
     if store.get("recipe", str) != (recipe := f"{FORMAT} {sources.recipe}"):
         with store.transaction():
             store.run("UPDATE files SET stamp = '', version = '', problem = ''")
@@ -44,15 +45,15 @@ def update(store: Store, sources: Sources, names: Sequence[str]) -> Iterator[Upd
                 store.remove(name)
     yield progress
     while progress.done < progress.total:
-        deadline = time.monotonic() + BATCH_SECONDS
         with store.transaction():
-            while progress.done < progress.total:
+            steps, deadline = 0, time.monotonic() + STEP_SECONDS
+            while progress.done < progress.total and steps < STEPS_PER_COMMIT:
                 name, stamp = waiting[progress.done]
                 progress.indexed += _look_at(store, sources, name, stamp, known.get(name))
                 progress.done += 1
-                if time.monotonic() > deadline:
-                    break
-        yield progress
+                if time.monotonic() >= deadline:
+                    yield progress
+                    steps, deadline = steps + 1, time.monotonic() + STEP_SECONDS
 
 
 def outdated(store: Store, sources: Sources, names: Sequence[str]) -> int:

@@ -14,6 +14,7 @@ _FILLER = frozenset(
 )
 _SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_BYTES_PART = re.compile(_PART.pattern.encode())
 _ENDING = re.compile(r"(.{3,}?)(?:(?:iz)?ations?|(?:at|iz)(?:e[ds]?|ing)|ions?|ings?|ers?|i?e[ds]|ly|[sey])")
 
 
@@ -41,14 +42,19 @@ class _Terms(dict[bytes, str]):
     def __missing__(self, token: bytes) -> str:
         if len(self) > MAX_REMEMBERED:
             self.clear()
-        name = token.decode()
-        if name.isascii() and len(name) > MAX_WORD:
+        if not token.isascii():
+            words = parts(token.decode())
+            found = "".join([self[word.encode()] if word.isascii() else f"{word} " for word in words])
+        elif len(token) > MAX_WORD:
             found = ""
-        elif len(words := parts(name)) > 1 or words != [name]:
-            found = "".join([self[word.encode()] for word in words if word != name])
-            found += "".join(words) + " " if len(words) > 1 and name.isascii() else ""
+        elif token[0] in b"0123456789":
+            found = token.decode().lower() + " "
+        elif token.isalpha() and (token.islower() or token.isupper() or token.istitle()):
+            found = "" if (word := token.decode().lower()) in _FILLER else stem(word) + " "
         else:
-            found = "" if name in _FILLER else stem(name) + " "
+            pieces = _BYTES_PART.findall(token)
+            found = "".join(map(self.__getitem__, pieces)) if pieces != [token] else self[token.lower()]
+            found += b"".join(pieces).decode().lower() + " " if len(pieces) > 1 else ""
         self[token] = found
         return found
 
