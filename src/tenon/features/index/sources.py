@@ -14,7 +14,7 @@ from tenon.workspace.snapshots.ignore import holds_dependencies
 from tenon.workspace.textfile import TextFile
 
 MINIFIED_LINE = 1000
-"""A file is minified if most of it is on lines longer than this."""
+"""A file is minified if most of its stretches of this many bytes hold no line end."""
 _PROSE = frozenset({"md", "mdx", "txt", "rst", "adoc", "tex"})
 _LOCK_FILES = (".lock", "-lock.json", "-lock.yaml", "/go.sum")
 
@@ -89,7 +89,8 @@ class Sources:
         if file.binary:
             raise Skipped("binary")
         source = file.text.encode()
-        on_long_lines = sum(filter(MINIFIED_LINE.__lt__, map(len, source.split(b"\n"))))
-        if on_long_lines * 2 > len(source) and extension_of(name) not in _PROSE:
+        starts = range(0, len(source) - MINIFIED_LINE, MINIFIED_LINE)
+        unbroken = sum(source.find(b"\n", at, at + MINIFIED_LINE) < 0 for at in starts)
+        if unbroken * MINIFIED_LINE * 2 > len(source) and extension_of(name) not in _PROSE:
             raise Skipped("minified")
         return source
