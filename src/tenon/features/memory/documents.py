@@ -17,7 +17,7 @@ from tenon.core.text import decode, one_line, plural, printable
 from tenon.core.tools import Outcome
 from tenon.features.memory.view import View
 from tenon.runtime.actions import Action
-from tenon.runtime.fetch import fetch_page, html_to_markdown
+from tenon.runtime.fetch import fetch_for, html_to_markdown
 from tenon.store.memory import LOADED, Fact, Secret
 from tenon.store.memory_places import Project, same_project
 from tenon.store.memory_secrets import redact
@@ -56,15 +56,10 @@ def is_url(where: str) -> bool:
 async def load(view: View, where: str, owner: Project) -> Outcome:
     session, path = view.session, view.session.workspace.resolve(where)
 
-    async def permitted(url: str) -> None:
-        """A redirect may lead to a host that a rule denies."""
-        if (ruling := session.gate.for_user([Fetch(url)], "memory")).decision == "deny":
-            raise TenonError(f"{one_line(url, 200)} was not fetched: {ruling.reason}")
-
     async def work() -> Outcome:
         tally: Counter[str] = Counter()
         if is_url(where):
-            await _keep(view, (await fetch_page(where, check=permitted)).text, where, owner, tally)
+            await _keep(view, (await fetch_for(action, where)).text, where, owner, tally)
         elif path.is_dir():
             await _load_folder(view, path, owner, tally)
         elif _is_export(path, text := _read(view, path)):
@@ -77,7 +72,8 @@ async def load(view: View, where: str, owner: Project) -> Outcome:
         return Outcome(f"Loaded {where}: {summary}.", summary=summary)
 
     effect = Fetch(where) if is_url(where) else Read(path)
-    return await session.perform(Action(session, "memory", f"load {where}", [effect], asked_by="user"), work)
+    action = Action(session, "memory", f"load {where}", [effect], asked_by="user")
+    return await session.perform(action, work)
 
 
 def _read(view: View, path: Path) -> str:
