@@ -6,11 +6,12 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import count
 from pathlib import Path
 
 from stress.rig import Process, Rig, bash, edit, expect, expect_files, expect_sound, files_in, read, write
 
-ROUNDS, SHORT_ROUNDS = 200, 3
+KILLS, SHORT_KILLS = 200, 3
 ROUNDS_PER_CONVERSATION = 10
 FILLER = "a line that makes writing this file take a while\n" * 40_000
 
@@ -23,8 +24,10 @@ def run(rig: Rig, rng: random.Random, short: bool) -> Iterator[str]:
     # An earlier turn, which no undo of a later one may touch.
     rig.ok("run", rig.task(write("earlier.txt", "kept\n")).prompt)
     seen = Counter[str]()
-    for number in range(SHORT_ROUNDS if short else ROUNDS):
+    for number in count():
         seen.update(_round(rig, rng, number))
+        if seen["turns killed"] == (SHORT_KILLS if short else KILLS):
+            break
     expect_sound(rig.home)
     yield from (f"{times:>4}  {what}" for what, times in seen.most_common())
 

@@ -417,3 +417,14 @@ async def test_a_conflict_stops_a_rewind_of_the_conversation_too(project):
         project.write("log", "mine")
         assert "conflict" in (await session.prompt("/rewind")).error
         assert "this conversation has 1" in (await session.prompt("/rewind 5")).error
+
+
+async def test_an_undo_that_was_killed_is_finished_by_the_next_and_spares_the_turn_before(project):
+    await project.turn(write("earlier.txt", "kept"))
+    project.write("a", "old"), project.write("b", "old")
+    before = tree(project.root)
+    await project.turn(bash("echo new | tee a b"))
+    plugin = "import os\ndef setup(api):\n    os.fchmod = lambda *_: os.kill(os.getpid(), 9)\n"
+    assert project.tenon("undo", "--plugin", project.write(project.home / "die.py", plugin)).returncode == -9
+    assert (await command(project, "/undo")).status == "done"
+    assert tree(project.root) == before

@@ -1,5 +1,7 @@
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -63,3 +65,15 @@ def test_what_is_no_text_file_is_named(files, root):
     for name, cause in {**causes, "half": "half: not valid utf-16"}.items():
         with pytest.raises(ToolError, match=cause):
             files.load(root / name)
+
+
+def test_the_draft_of_a_write_that_was_killed_is_removed(files, root, tmp_path):
+    script = (
+        "import os, sys; from pathlib import Path; from tenon.workspace.files import Files;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); root, home = map(Path, sys.argv[1:]);"
+        "Files(root, 'utf-8', home).save(root / 'a', b'new', replacing=None)"
+    )
+    subprocess.run([sys.executable, "-c", script, root, tmp_path / "tenon-home"])
+    assert len(os.listdir(root)) == 1 and not (root / "a").exists()
+    files.tidy()
+    assert os.listdir(root) == []

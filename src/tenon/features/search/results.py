@@ -17,6 +17,7 @@ MAX_RESULTS = 200
 MIN_PER_FILE = 10
 """When not everything fits, each file gets an equal share, but no less than this."""
 _NOTE_CHARS = 500
+_UNFINISHED = "Nothing was found in the part that was searched."
 
 
 async def matching_names(session: Session, path: Path, glob: str) -> Outcome:
@@ -28,7 +29,10 @@ async def matching_names(session: Session, path: Path, glob: str) -> Outcome:
     lines = _fit((sized(path / name, files.name(path / name)) for name in found.names), session.result_limit)
     count = plural(len(found.names), "file")
     notes = [f"{len(lines)} of {count} shown. Narrow glob or path."] if len(lines) < len(found.names) else []
-    lines = lines or ["No files match. Ignored files are skipped, unless path names their folder."]
+    nothing = (
+        _UNFINISHED if found.partial else "No files match. Ignored files are skipped, unless path names their folder."
+    )
+    lines = lines or [nothing]
     return Outcome(_text(lines, notes + _gaps(found.partial, found.complaint)), summary=count)
 
 
@@ -62,11 +66,9 @@ async def matching_lines(session: Session, path: Path, pattern: str, glob: str) 
         notes.append(f"{len(lines)} shown of {count}. Narrow pattern, glob or path.")
     if not lines and r"\n" in pattern:
         notes.append("A pattern matches within one line.")
-    text = _text(
-        lines or ["No matches. Ignored, binary and protected files are skipped."],
-        notes + _gaps(found.partial, found.complaint),
-    )
-    return Outcome(text, summary=count if total else "no matches")
+    nothing = _UNFINISHED if found.partial else "No matches. Ignored, binary and protected files are skipped."
+    text = _text(lines or [nothing], notes + _gaps(found.partial, found.complaint))
+    return Outcome(text, summary=count if total else "unfinished" if found.partial else "no matches")
 
 
 def _below(session: Session, folder: Path, glob: str) -> str:
@@ -97,7 +99,7 @@ def _fit(rows: Iterable[str], limit: int) -> list[str]:
 
 def _gaps(partial: bool, complaint: str) -> list[str]:
     if partial:
-        return ["The search stopped at its time or size limit, so there may be more."]
+        return ["The search stopped at its time or size limit, so there may be more. Narrow path."]
     return [f"Not everything was searched: {shown(complaint.splitlines()[0][:200])}"] if complaint else []
 
 
