@@ -262,3 +262,9 @@ def test_wrong_json_for_agents_is_a_usage_error(project, model, given):
     done = project.tenon("run", "Go", "--agents", given, *project.model_flags)
     assert (done.returncode, model.requests) == (2, [])
     assert "--agents" in done.stderr
+
+
+async def test_manual_is_another_name_for_the_default_mode(project):
+    project.write(project.home / "agents/careful.md", "---\npermissionMode: manual\n---\nAsk first.")
+    await project.turn(use("task", prompt="Write it.", agent="careful"), write("a.txt", "x"))
+    assert "Ask first." in str(project.model.requests[1]) and project.read("a.txt") is None

@@ -171,3 +171,14 @@ def test_events_of_another_shape_say_nothing():
             for junk in (None, 1, [], {"content": [1, {}]}, {"type": "agent_message"}):
                 program.read({"type": kind, "message": junk, "item": junk, "content": junk}, account)
     assert not shown and not account.error
+
+
+def test_codex_shows_its_other_tools_and_an_edit_that_failed():
+    shown = []
+    for kind, item in (
+        ("item.started", {"type": "mcp_tool_call", "server": "docs", "tool": "find", "arguments": {"q": "retry"}}),
+        ("item.completed", {"type": "web_search", "query": "backoff"}),
+        ("item.completed", {"type": "file_change", "changes": [{"path": "a.txt", "kind": "add"}], "status": "failed"}),
+    ):
+        PROGRAMS["codex"].read({"type": kind, "item": item}, Account(shown.append))
+    assert shown == ["· docs find retry\n", "· search backoff\n", "· could not edit a.txt\n"]

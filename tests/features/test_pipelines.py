@@ -301,3 +301,8 @@ def test_a_value_in_a_command_stays_one_word():
 def test_the_example_in_the_docs_is_a_pipeline(project):
     example = (Path(__file__).parents[2] / "docs/pipelines.md").read_text().split("```toml\n")[-1].partition("```")[0]
     assert list(definition.load(own(project, example)).stages) == ["find", "write", "check"]
+
+
+async def test_multi_agent_says_when_best_takes_the_prompt(project):
+    result = await project.turn(multi_agent=True, best=2, verify="true")
+    assert result.status == "done" and project.notices.count("--multi-agent is passed over") == 1

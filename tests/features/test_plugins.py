@@ -104,3 +104,8 @@ def test_a_file_and_a_package_install_and_go(project, model):
     assert installed() == {"loud": "loaded", "mine": "loaded"}
     assert project.tenon("plugins", "remove", "loud").returncode == 0 and installed() == {"mine": "loaded"}
     assert "is built in" in project.tenon("plugins", "remove", "todo").stderr
+
+
+async def test_a_plugin_file_that_is_missing_is_named(project):
+    assert (await project.turn(plugins=["gone.py"])).status == "done"
+    assert "gone.py: there is no such file" in project.notices

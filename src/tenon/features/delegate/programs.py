@@ -69,9 +69,13 @@ def _codex(event: dict[str, Any], account: Account) -> None:
             account.says(text)
         case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
             account.does("run", command)
-        case {"type": "item.completed", "item": {"type": "file_change", "changes": list(changes)}}:
+        case {"type": "item.started", "item": {"type": "mcp_tool_call", "server": server, "tool": tool} as item}:
+            account.does(f"{server} {tool}", item.get("arguments"))
+        case {"type": "item.completed", "item": {"type": "web_search", "query": query}}:
+            account.does("search", query)
+        case {"type": "item.completed", "item": {"type": "file_change", "changes": list(changes)} as item}:
             for change in changes:
-                account.does("edit", change)
+                account.does("could not edit" if item.get("status") == "failed" else "edit", change)
         case {"type": "turn.failed", "error": {"message": message}} | {"type": "error", "message": message}:
             account.error = str(message)
         case {"type": "turn.completed"}:  # it got over its errors, such as a lost connection

@@ -110,8 +110,8 @@ async def _run(session: Session, name: str, argv: list[str], prompt: str, accoun
         return Outcome(account.answer, summary="done")
     ending = f"stopped after {MAX_SECONDS // 3600} hours" if status is None else f"exit {status}"
     cause = account.error or decode(bytes(errors)).text.strip() or "it gave no reason"
-    text = f"{name} failed ({ending}): {printable(clip(cause, ERROR_BYTES))}\nRun `{name}` yourself to check its login."
-    return Outcome(text, "error", ending)
+    step = f"Run `{name}` here yourself, to check that it is logged in and trusts this folder."
+    return Outcome(f"{name} failed ({ending}): {printable(clip(cause, ERROR_BYTES))}\n{step}", "error", ending)
 
 
 class _Lines:

@@ -29,10 +29,7 @@ class Version(NamedTuple):
 async def _git(folder: Path, *args: str) -> str:
     """With links checked out as plain files, a repository cannot point at anything of the user's."""
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    first = int(env.get("GIT_CONFIG_COUNT") or 0)
-    for number, setting in enumerate(_INERT, first):
-        env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = setting.split("=")
-    return await git(folder, *args, env=env | {"GIT_CONFIG_COUNT": str(first + len(_INERT))})
+    return await git(folder, *args, env=env, config=_INERT)
 
 
 async def look_up(copies: Copies, source: Source) -> Version:

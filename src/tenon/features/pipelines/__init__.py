@@ -65,8 +65,12 @@ def _runs(name: str) -> Handler:
 
 async def _on_prompt(session: Session, draft: Draft) -> None:
     """`--multi-agent` takes the user's own prompts, and not those that a command or an agent writes."""
-    own = session.turn and not (session.parent or draft.steer or draft.run or split_command(session.turn.text))
-    if own and session.config.read(PipelineSettings).multi_agent:
+    own = session.turn and not (session.parent or draft.steer or split_command(session.turn.text))
+    if not (own and session.config.read(PipelineSettings).multi_agent):
+        return
+    if draft.run:
+        session.notify("--multi-agent is passed over, since --best or a plugin has taken this prompt", "warning")
+    else:
         from tenon.features.pipelines.commands import as_multi
 
         draft.run = as_multi(session)

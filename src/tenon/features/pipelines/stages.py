@@ -123,7 +123,8 @@ class StageRun:
         session, stage = self._session, self._stage
         if not (command := next(filter(None, (as_command(each, self._values) for each in stage.commands)), "")):
             if not stage.optional:
-                raise Stopped("usage", f"{self._name} has no command to run; name the tests with --verify or /verify")
+                step = "name the tests with --verify or /verify"
+                raise Stopped("usage", f"the stage `{self._name}` has no command to run; {step}")
             session.notify("nothing was checked, since no test command is known; /verify COMMAND sets one", "warning")
             return ""
         users_own, repairs = command == (session.settings.verify or "").strip(), stage.repairs if stage.prompt else 0

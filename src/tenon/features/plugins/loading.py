@@ -37,6 +37,8 @@ def _setup_of(plugin: Plugin) -> Callable[[Extension], object]:
         if str(plugin.path) not in sys.path:
             sys.path.append(str(plugin.path))  # last, so that its dependencies never replace Tenon's
         target = pkgutil.resolve_name(plugin.entry_point)
+    elif not plugin.path.is_file():
+        raise UsageError("there is no such file; check --plugin, and `plugins` in config")
     else:
         name = f"tenon_plugin_{plugin.id}"
         target = sys.modules[name] = ModuleType(name)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -109,10 +110,16 @@ async def _ddgs(query: str) -> Found:
 
         return DDGS().text(query, max_results=MAX_HITS)
 
+    pool = ThreadPoolExecutor(1)  # with the loop's own, an exit would wait until every engine had been tried
     try:
-        entries = await asyncio.wait_for(asyncio.to_thread(blocking), SEARCH_SECONDS)
-    except Exception as error:  # it passes on whatever the engines that it reads have raised
-        raise ToolError(one_line(str(error), 300) or f"no answer within {SEARCH_SECONDS} seconds") from None
+        entries = await asyncio.wait_for(asyncio.wrap_future(pool.submit(blocking)), SEARCH_SECONDS)
+    except TimeoutError:
+        raise ToolError(f"no answer within {SEARCH_SECONDS} seconds") from None
+    except Exception as error:  # it passes on whatever the engines have raised, and takes a refusal for no results
+        cause = one_line(str(error), 300).rstrip(".")
+        raise ToolError(f"{cause}. The engines may have turned it away; try other words, or later") from None
+    finally:
+        pool.shutdown(wait=False)
     return _found(entries, "href", "body")
 
 

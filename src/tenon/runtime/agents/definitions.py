@@ -27,6 +27,7 @@ _MODES: dict[str, Mode | None] = {
     "": None,
     "acceptedits": "auto-edit",
     "dontask": "default",
+    "manual": "default",
     "bypasspermissions": "yolo",
 }
 
