@@ -23,6 +23,8 @@ diff <(sort README.md) <(sort src/a.py)
 LC_ALL=C ls -la 2>&1 # a comment
 echo 'rm -rf src; $(touch a)'
 which python; python3 --version
+python3 -V; node -v; go version; java -version
+xxd -l 64 README.md | uniq -f 1
 """.strip().splitlines()
 
 NOT_READ_ONLY = r"""
@@ -46,6 +48,9 @@ sed -n 'w a' README.md
 awk '{print > "a"}' README.md
 awk 'BEGIN {system("touch a")}'
 uniq README.md a
+xxd -l 64 README.md a
+xxd -ps README.md a
+python -v
 rg --pre ./tool x
 git diff --output=a
 git -c core.pager=./tool log
@@ -252,3 +257,18 @@ def test_any_text_gets_a_ruling(bench):
         text = "".join(chance.choices(pieces, k=chance.randrange(1, 12)))
         decision = bench.decide(text, gate)
         assert decision != "allow" or not parse(text).obscure, text
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("tar czf out.tgz --exclude=.git --exclude .env src", "allow"),
+        ("ruff check . --exclude .git", "allow"),
+        ("git rm --cached README.md", "allow"),
+        ("tar czf out.tgz --exclude=.git .env", "ask"),
+        ("git rm -rf src", "ask"),
+        ("git worktree remove --force copy", "ask"),
+    ],
+)
+def test_granted_commands_ask_only_for_secrets_and_destruction(bench, command, decision):
+    assert bench.decide(command, allow_process=True) == decision

@@ -94,6 +94,7 @@ class Knowledge(Struct, frozen=True):
     harmless_variables: Options
     public_variables: Options
     versioned: Options
+    version_forms: Options
     programs: dict[str, dict[str, Any]]
 
 
@@ -161,6 +162,8 @@ class Call(Struct):
         if not self.plain:
             return False
         if self.name in knowledge().versioned and list(arguments) == ["--version"]:
+            return True
+        if ":".join([*self.name.split(), *arguments]) in knowledge().version_forms and len(self.words) == 2:
             return True
         if not program.reader or not self.understood or self.has(program.unsafe | program.outputs | program.in_place):
             return False
