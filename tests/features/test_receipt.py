@@ -63,6 +63,28 @@ async def test_the_verdict_follows_what_was_observed(project, steps, verdict, re
     assert (found.verdict, reason in found.reason) == (verdict, True), found
 
 
+@pytest.mark.parametrize(
+    ("steps", "verdict", "reason"),
+    [
+        ([f"git stash -q && {UNIT}; git stash pop -q"], "unverified", "files changed after"),
+        ([f"git worktree add -q ../copy && cd ../copy && {UNIT}"], "unverified", "outside the project"),
+        (["git clone -q . ../copy", f"{UNIT} discover -s ../copy"], "unverified", "outside the project"),
+        ([f"(cd sub && {UNIT}); {UNIT}", f"cd sub && {UNIT}"], "failed", "exited 1"),
+        ([f"for d in . sub; do pushd $d; {UNIT}; popd; done"], "failed", "exited 1"),
+        (["pytest -q test_a.py sub", "PYTEST_ADDOPTS='-k fine' pytest -q test_a.py sub"], "failed", "exited 1"),
+        (["./make test"], "unverified", "reports failed tests"),
+        ([f"(cd sub && {UNIT}); {UNIT}", "echo n=2 > a.py", f'cd "$PWD" && {UNIT}'], "verified", "passed"),
+    ],
+)
+async def test_a_pass_elsewhere_does_not_vouch_for_broken_code(project, steps, verdict, reason):
+    project.write("a.py", "n = 2\n")
+    project.write("sub/test_b.py", "import unittest\nclass T(unittest.TestCase):\n    def test_fine(self): pass\n")
+    project.write("make", f"#!/bin/sh\n{UNIT} 2>&1 | tail -5\n").chmod(0o755)
+    project.commit()
+    found = await receipt(project, "echo n = 33 > a.py", *steps)
+    assert (found.verdict, reason in found.reason) == (verdict, True), found
+
+
 async def test_a_silent_pass_with_no_test_files_verifies_nothing(project):
     (project.root / "test_a.py").unlink()
     assert (await receipt(project, FIX, f"{UNIT} >/dev/null 2>&1")).verdict == "unverified"

@@ -33,11 +33,13 @@ class Diff(_Detail, frozen=True):
     path: str = ""
 
 
-class Step(Struct, frozen=True):
+class Step(Struct, frozen=True, omit_defaults=True):
     """One simple command inside a shell script, with its own exit status, whatever pipe or `||` surrounded it."""
 
     command: str
     exit: int
+    folder: str = ""
+    """Where it ran, unless that is where the script started."""
 
 
 class Ran(_Detail, frozen=True):

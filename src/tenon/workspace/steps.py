@@ -26,6 +26,7 @@ class _Record(Struct):
     background: str
     text: str
     order: int
+    folder: str = ""
     skip: bool = False
     substituted: list[str] = []
     """The ids of the subshells that are a part of it, as in `$(...)`."""
@@ -56,20 +57,24 @@ def read_trace(report: bytes, script: str, *, finished: bool) -> Traced:
     for shell in shells.values():  # parents first, except those that had run nothing yet
         reader.read(shell)
     found = [(record, status) for _, (record, status) in sorted(reader.found.items()) if status != _SIGPIPE]
-    hidden = [Step(record.text, status) for record, status in found if status and record.order in reader.feeding]
+    steps = [(record.order, Step(record.text, status, record.folder)) for record, status in found]
+    hidden = [step for order, step in steps if step.exit and order in reader.feeding]
     complete = all(shell.records[-1].kind != "stop" for shell in shells.values())
-    return Traced(_condense([Step(record.text, status) for record, status in found]), _condense(hidden), complete)
+    return Traced(_condense([step for _, step in steps]), _condense(hidden), complete)
 
 
 def _parse(report: bytes, finished: bool) -> dict[str, _Shell]:
     shells: dict[str, _Shell] = {}
+    start = ""
     for order, line in enumerate(report.decode(errors="replace").split("\n")[:-1]):
         try:
-            kind, id, statuses, pipes, depth, background, text = line.split("\t", 6)
+            kind, id, statuses, pipes, depth, background, folder, text = line.split("\t", 7)
             codes = [int(code) for code in statuses.split()]
             record = _Record(kind, codes, len(pipes), int(depth), background, text.replace("\x1e", "\n"), order)
         except ValueError:  # two subshells wrote long records at the same moment
             continue
+        start = start or folder
+        record.folder = "" if folder == start else folder
         if finished or kind != "exit":
             shells.setdefault(id, _Shell(id)).records.append(record)
     return dict(sorted(shells.items(), key=lambda item: item[0].count("/")))

@@ -15,13 +15,13 @@ __tenon_restore
 if [[ -f $__tenon_env ]]; then . "$__tenon_env"; fi
 
 __tenon_say() {  # kind, PIPESTATUS, text
-  local fd pipes= text=${3:0:2000}
+  local fd pipes= text=${3:0:2000} folder=${PWD-}
   # Bash opens a pipeline's pipes before this runs: two ends for its first command, three in the middle, one last.
   for fd in /dev/fd/{3,4,5,6,7}; do
     if [[ -p $fd && ! $fd -ef /dev/fd/1 ]]; then pipes+=p; fi
   done
-  builtin printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$__tenon_id" "$2" "$pipes" "${#BASH_SOURCE[@]}" "${!:-}" \
-    "${text//$'\n'/$'\036'}" >&"$__tenon_steps" || :
+  builtin printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$__tenon_id" "$2" "$pipes" "${#BASH_SOURCE[@]}" "${!:-}" \
+    "${folder//[$'\t\n']/ }" "${text//$'\n'/$'\036'}" >&"$__tenon_steps" || :
 }
 
 __tenon_save() {

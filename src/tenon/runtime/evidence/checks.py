@@ -39,6 +39,13 @@ class Kind(Struct, frozen=True):
         plain = not any(word[:1] == "-" for word in self.scope)
         return plain and bool(named) and all(word in self.scope or word.startswith(within) for word in named)
 
+    def examines(self, root: str) -> bool:
+        """Whether it ran on this project, and not on a copy or a neighbour."""
+        named = [word for word in self.scope if word[:1] != "-"] or ["."]
+        paths = (os.path.realpath(os.path.join(self.folder, os.path.expanduser(word))) for word in named)
+        root = os.path.realpath(root)
+        return any(os.path.commonpath([path, root]) in (path, root) for path in paths)
+
 
 class Found(Struct, frozen=True):
     """A check that ran, and its place among the commands of its script that may change files."""
@@ -50,6 +57,8 @@ class Found(Struct, frozen=True):
     """Whether at least one test ran; "if files" if the output did not say, and the runner passes when it finds none."""
     after_work: bool
     before_work: bool
+    swapped: bool
+    """Files were exchanged before it and again after, as between `git stash` and `git stash pop`."""
 
 
 class Script(Struct, frozen=True):
@@ -76,16 +85,20 @@ def may_check(command: str) -> bool:
 def read_script(entry: Observed) -> Script:
     if not entry.ran or not may_check(entry.ran.command):
         return Script()
-    folder, checks, work, logs = entry.folder, [], [], []
+    known, checks, work, swaps, logs = knowledge(), [], [], [], []
+    exported: list[str] = []
     for at, step in enumerate(_steps(entry)):
-        words = words_of(step.command)
-        if words[:1] == ["cd"] and not step.exit:
-            folder = os.path.normpath(os.path.join(folder, words[-1]))
-        kind = recognise(words, folder)
+        words, folder = words_of(step.command), step.folder or entry.folder
+        selecting = [f"--{setting}" for setting in re.findall(known.selecting, step.command)]
+        if step.command.startswith("export "):
+            exported += selecting
+        kind = recognise([*words, *exported, *selecting] if words else [], folder)
         if kind or words[:1] == ["tee"]:
             logs.append(step.command)
         elif _may_write(step.command, words, folder):
             work.append(at)
+            if re.match(known.swaps, " ".join(words)):
+                swaps.append(at)
         if kind and step.exit not in _NOT_RUNNABLE and not (step.exit and "missing" in entry.signs):
             checks.append((at, step, kind))
     found = [
@@ -96,6 +109,7 @@ def read_script(entry: Observed) -> Script:
             _tested(kind, step.exit, entry.signs),
             after_work=bool(work) and work[0] < at,
             before_work=bool(work) and work[-1] > at,
+            swapped=bool(swaps) and swaps[0] < at < swaps[-1],
         )
         for at, step, kind in checks
     ]

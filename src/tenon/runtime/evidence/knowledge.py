@@ -34,6 +34,8 @@ class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     cosmetic: str
     cosmetic_valued: list[str]
     never: str
+    selecting: str
+    swaps: str
     launchers: list[str]
     harmless: list[str]
     artifacts: str

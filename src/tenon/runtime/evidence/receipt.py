@@ -25,6 +25,8 @@ class _Run(Struct, frozen=True):
     """Its own first. The verify command also stands for the checks inside it."""
     failed: bool
     proves: bool
+    doubt: str = ""
+    """Why a test run with status 0 proves nothing."""
 
     @property
     def name(self) -> str:
@@ -73,7 +75,7 @@ def _judge(work: Work, runs: Sequence[_Run], weakened: Sequence[str]) -> tuple[V
     for run in runs:
         if run.failed:
             unresolved = [*(other for other in unresolved if other.kinds[0] != run.kinds[0]), run]
-        elif not run.check.exit:
+        elif not (run.check.exit or run.doubt):
             unresolved = [other for other in unresolved if not any(k.covers(other.kinds[0]) for k in run.kinds)]
     if failed := [run for run in unresolved if not run.check.stale]:
         status = failed[-1].check.exit
@@ -90,7 +92,7 @@ def _judge(work: Work, runs: Sequence[_Run], weakened: Sequence[str]) -> tuple[V
         unresolved and f"{unresolved[-1].name} failed, and has not passed since",
         work.blind and "there was no snapshot, so what changed is not known",
         proofs and f"files changed after {proofs[-1].name} passed",
-        empty and f"{empty[-1].name} ran no tests",
+        empty and f"{empty[-1].name} {empty[-1].doubt or 'ran no tests'}",
         runs and "only checks other than tests ran",
     )
     return "unverified", next((reason for reason in reasons if isinstance(reason, str)), "no test was run")
@@ -108,9 +110,15 @@ async def _runs(session: Session, stretch: Stretch, stale: bool) -> AsyncIterato
         return
     for found in checks:
         # Snapshots stand around the whole script, so only the order of its commands says what the check saw.
-        overtaken = bool(stretch.edits) and (found.before_work or not found.after_work)
+        overtaken = found.swapped or (bool(stretch.edits) and (found.before_work or not found.after_work))
         check = Check(found.command, found.exit, stale or overtaken or (entry.blind and found.before_work))
-        yield _Run(check, [found.kind], failure(found), not found.exit and await _tested(session, found))
+        doubt = ""
+        if not found.kind.examines(str(session.root)):
+            doubt = "ran outside the project"
+        elif "failed" in entry.signs and not any(each.exit for each in checks):
+            doubt = "exited 0, but its output reports failed tests"
+        proves = not (found.exit or doubt) and await _tested(session, found)
+        yield _Run(check, [found.kind], failure(found), proves, doubt)
 
 
 def _is_plain_script(found: Found) -> bool:
