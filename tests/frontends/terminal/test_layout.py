@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 from tenon.core.details import Diff, Table
-from tenon.core.events import Status, TextDelta, ToolStarted
+from tenon.core.events import Progress, Status, TextDelta, ToolStarted
 from tenon.core.model import Usage
 from tenon.frontends.terminal import blocks
 from tenon.frontends.terminal.activity import Activity
@@ -106,6 +106,16 @@ def test_each_subagent_is_one_live_row_until_it_ends():
     assert plain(activity.work()) == ["  ↳ scout  read a.py · 1 call", "  ↳ critic  writing"]
     activity.note(Status(False, None, "plan", 0, None, Usage(), None, agent="scout"))
     assert plain(activity.work()) == ["  ↳ critic  writing"]
+
+
+@pytest.mark.parametrize(("total", "stays"), [(None, False), (3, True)])
+def test_only_counted_progress_outlasts_a_subagents_first_call(total, stays):
+    activity = Activity(pen())
+    activity.note(Status(True, None, "plan", 0, None, Usage(), None))
+    activity.note(Progress("copying", 0, total))
+    assert "copying" in plain(activity.summary())[0]
+    activity.note(ToolStarted("1", "read", "a.py", agent="scout"))
+    assert ("copying" in plain(activity.summary())[0]) == stays
 
 
 def test_completion_ranks_a_name_that_starts_so_then_one_that_holds_it_then_scattered_letters():

@@ -3,6 +3,10 @@
 import base64
 import re
 import signal
+import subprocess
+import sys
+import tempfile
+import time
 
 import pytest
 
@@ -35,6 +39,33 @@ def test_tall_replies_are_printed_once_and_the_scrollback_is_never_cleared(start
     assert re.findall(r"\w+ line \d+\.", terminal.text) == expected
     assert terminal.raw.count(b"first line 100.") == 1
     assert not re.search(rb"\x1b\[(2J|3J|\?1049h)", terminal.raw)
+
+
+@pytest.mark.system
+def test_a_prompt_on_the_top_row_leaves_nothing_stale_in_tmuxs_history(project, model):
+    def tmux(*args):
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{folder}/socket", *args]
+        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
+
+    def wait(text):
+        deadline = time.monotonic() + 40
+        while text not in (shown := tmux("capture-pane", "-p", "-S", "-")):
+            assert time.monotonic() < deadline, shown
+            time.sleep(0.05)
+        return shown
+
+    model.will("Hello there.")
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folder can be too long for a socket's name
+        tmux("new", "-d", "-c", str(project.root), sys.executable, "-m", "tenon", *project.model_flags, "--no-banner")
+        try:
+            wait(READY)
+            tmux("send-keys", "greetings")
+            wait("> greetings")
+            tmux("send-keys", "Enter")
+            shown = wait("unchanged")
+        finally:
+            tmux("kill-server")
+    assert (shown.count("> greetings"), shown.count(" · default")) == (1, 1), shown
 
 
 def test_markup_and_escape_codes_from_outside_stay_text(start, model, project):

@@ -83,6 +83,8 @@ class Activity:
             case ToolStarted(_, name, title):
                 self._agents[agent] = f"{name} {title}"
                 self._agent_calls[agent] += 1
+                if self._progress and not self._progress[0].total:  # it was about getting the subagent started
+                    self._progress = None
             case TextDelta(reasoning=reasoning):
                 self._agents[agent] = "thinking" if reasoning else "writing"
             case Progress(text):

@@ -33,6 +33,10 @@ class Display(Vt100_Output):
         if not self.in_frame:  # a paste may begin at any moment
             super().disable_bracketed_paste()
 
+    def erase_down(self) -> None:
+        """From the start of a row. Erasing from the screen's very first cell would make tmux keep it as history."""
+        self.write_raw("\x1b[K\x1b[C\x1b[J\r")
+
     def flush(self) -> None:
         if self.in_frame:
             return
