@@ -57,6 +57,8 @@ async def test_config_never_shows_what_a_table_holds(project):
     project.config('[models."mine"]\nbase_url = "http://127.0.0.1:1/hidden-token"\n')
     text = (await project.turn(prompt="/config")).text
     assert "mine" in text and "hidden-token" not in text
+    await project.turn(prompt="/config index.max_file_kb 5")
+    assert "max_file_kb = 5" in (await project.turn(prompt="/config index")).text
 
 
 async def test_copy_numbers_code_blocks_and_gives_one_to_the_clipboard_program(project, monkeypatch):

@@ -117,6 +117,11 @@ def test_connect_works_without_prompts_and_saves_no_refused_key(project, claude)
     assert config(project) == {"model": "anthropic/claude-haiku-4-5"}
 
 
+def test_a_key_may_come_with_its_whole_line(project, claude):
+    project.tenon("connect", "anthropic", "--key-stdin", input=f'export ANTHROPIC_API_KEY="{KEY}"\n')
+    assert saved_keys(project.home) == {"anthropic": KEY}
+
+
 def test_a_key_typed_in_a_terminal_is_not_shown(project, claude):
     with pexpect.spawn(sys.executable, ["-m", "tenon", "connect", claude.name], cwd=project.root, timeout=60) as child:
         child.expect("(?s)Anthropic key.*>")
@@ -187,6 +192,11 @@ async def test_names_are_added_made_the_default_and_removed(project, two_models)
 )  # fmt: skip
 async def test_a_wrong_change_leaves_the_config_alone(project, args):
     assert ((await command(project, f"/model {args}")).status, config(project)) == ("usage", {})
+
+
+async def test_a_wrong_value_is_named_with_its_flag(project):
+    result = await command(project, f"/model add own --base-url {project.model.url} --input-price cheap")
+    assert result.error.startswith("--input-price: 'cheap' is not valid")
 
 
 def test_the_models_command_lists_a_provider_and_takes_tenons_own_flags(project, two_models):

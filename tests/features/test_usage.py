@@ -30,6 +30,11 @@ async def test_a_budget_can_be_set_and_lifted(project, model):
         assert (await session.prompt("Hi.")).status == "done"
 
 
+async def test_a_mistyped_budget_is_named_before_a_missing_price(project):
+    assert "'lots' is not valid" in (await project.turn(prompt="/budget lots")).error
+    assert "needs a price" in (await project.turn(prompt="/budget 1")).error
+
+
 async def test_telemetry_holds_counts_and_no_content(project, tmp_path):
     await project.turn(bash("echo plum"), prompt="Say plum.", telemetry=str(tmp_path / "t.jsonl"))
     text = (tmp_path / "t.jsonl").read_text()

@@ -47,10 +47,14 @@ def _listing(session: Session, names: list[str]) -> Shown:
     config, sections = session.config, keys(session)
     values = {name: msgspec.to_builtins(getattr(config.read(sections[name]), name), enc_hook=str) for name in names}
     values |= {name: now for name, now in (("model", session.model_name), ("mode", session.gate.mode)) if name in names}
-    # A table may hold a server's token, so only its names are shown.
-    values = {k: [name for name in v if v[name]] if isinstance(v, dict) else v for k, v in values.items()}
+    values = {name: _without_text(value) if isinstance(value, dict) else value for name, value in values.items()}
     rows = [[name, _worded(value), _source(session, name)] for name, value in values.items()]
     return Shown(Table(["setting", "value", "from"], rows), values)
+
+
+def _without_text(table: dict[str, Any]) -> list[str]:
+    """A table may hold a server's token, so only its names, numbers and switches are shown."""
+    return [f"{name} = {_worded(v)}" if isinstance(v, int | float) else name for name, v in table.items() if v]
 
 
 def _worded(value: Any) -> str:

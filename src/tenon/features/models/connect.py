@@ -1,6 +1,7 @@
 """`/connect`: choose a service, take its key, check it, and pick a model. Nothing is saved before the check passes."""
 
 import asyncio
+import re
 import sys
 from argparse import Namespace
 
@@ -24,6 +25,7 @@ from tenon.runtime.session import Session
 MAX_KEY_TRIES = 3
 MAX_KEY_BYTES = 16_384
 _GIVEN = "what you gave"
+_ASSIGNMENT = re.compile(r"^(?:export )?[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|BEDROCK)=")
 
 
 async def connect(session: Session, args: str) -> Output:
@@ -168,8 +170,10 @@ async def _piped_key(session: Session) -> str:
 
 
 def _with_key(session: Session, endpoint: Endpoint, key: str) -> Endpoint:
+    """A key may be copied with its whole line from a shell's start-up file or a `.env`."""
+    key = _ASSIGNMENT.sub("", key).strip("\"'")
     session.host.secrets.add([key])
-    return replace(endpoint, key=Key(checked(key.strip("\"'"), _GIVEN), _GIVEN))
+    return replace(endpoint, key=Key(checked(key, _GIVEN), _GIVEN))
 
 
 def _keep_key(session: Session, endpoint: Endpoint, service: str) -> str:

@@ -57,7 +57,9 @@ def _save(session: Session, name: str, target: str | None, fields: dict[str, Any
     try:
         config = msgspec.convert(before | fields, ModelConfig, strict=False)
     except msgspec.ValidationError as error:
-        raise UsageError(str(error).replace("`$.", "`--").replace("_", "-")) from None
+        cause, _, place = str(error).partition(" - at `$.")
+        key = place.rstrip("`")
+        raise UsageError(f"--{key.replace('_', '-')}: {fields.get(key)!r} is not valid: {cause}") from None
     trial = ModelSettings(aliases=aliases, models=now.models | ({owner: config} if fields else {}))
     if not (catalog.is_embedded(name, trial) or owner.partition("/")[0] in session.registry.providers):
         resolve(name, trial, session.home)

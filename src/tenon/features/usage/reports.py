@@ -49,9 +49,11 @@ async def budget(session: Session, args: str) -> str:
     if args.lower() in ("off", "none"):
         session.config.set("budget", None)
     elif args:
+        amount = args.removeprefix("$")
+        session.config.derive({"budget": amount}).read(type(session.settings))  # a typo is named before a missing price
         if session.model_name and not session.listing(session.model).tiers:
             raise UsageError(unknown_price(session.model.info))
-        session.config.set("budget", args.removeprefix("$"))
+        session.config.set("budget", amount)
     return _standing(session)
 
 
