@@ -72,3 +72,9 @@ def test_saving_keeps_comments_and_refuses_a_wrong_value(project):
     assert path.read_text().startswith("# mine\nmax_steps = 3  # low\n")
     again = load(project)
     assert again.read(Settings).verify == "make" and again.read(ModelSettings).models["a.b"].context_window == 9000
+
+
+def test_a_misspelt_key_in_a_table_is_not_saved(project):
+    with pytest.raises(UsageError, match=r"no setting models\.a\.context_windw\. Did you mean context_window"):
+        load(project).save(["models", "a", "context_windw"], 9000)
+    assert not (project.home / "config.toml").exists()

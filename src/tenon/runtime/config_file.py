@@ -97,6 +97,8 @@ class ConfigFile:
         """Change one key in the file as it is now on disk, if every section still accepts it. Returns the new file."""
         import tomlkit
 
+        if value is not None:
+            _require_known(keys, sections)
         target = self.path.resolve()
         with FileLock(target.with_name(f".{target.name}.lock")):
             current = ConfigFile(self.path)._decoded
@@ -112,13 +114,25 @@ class ConfigFile:
                 table[keys[-1]] = value
             content = current.encode(tomlkit.dumps(document))
             changed = ConfigFile(self.path, content)
-            for section in sections:
-                changed.read(section)
+            try:
+                for section in sections:
+                    changed.read(section)
+            except UsageError as error:
+                raise UsageError(f"{error}. Nothing was saved.") from None
             draft = target.with_name(f".{target.name}.new")
             draft.write_bytes(content)
             draft.chmod(target.stat().st_mode if target.exists() else 0o600)
             os.replace(draft, target)
         return changed
+
+
+def _require_known(keys: Sequence[str], sections: Sequence[type[Struct]]) -> None:
+    """A misspelt key in a table would be saved, ignored, and warned of at every start."""
+    kind: Any = next((section for section in sections if keys[0] in section.__struct_fields__), Any)
+    for depth, key in enumerate(keys, 1):
+        if (struct := _struct(kind)) and key not in (names := struct.__struct_encode_fields__):
+            raise UsageError(f"there is no setting {'.'.join(keys[:depth])}.{did_you_mean(key, list(names))}")
+        kind = _child(kind, key)
 
 
 def _struct(kind: Any) -> type[Struct] | None:
