@@ -140,6 +140,28 @@ async def test_search_services_are_tried_in_the_configured_order(project, model,
     assert (requests[4][1]["X-API-KEY"], requests[4][2]["q"]) == ("dummy-2", "a&b c")
 
 
+async def test_the_keyless_search_runs_the_real_library_on_a_local_engine(project, model, monkeypatch):
+    from ddgs.base import BaseSearchEngine
+    from ddgs.engines import ENGINES
+
+    pages = {"/?q=plum": (200, HTML, b"<ul><li><a href='https://d.test/'>Plums</a><p>A plum is a fruit.</p></li></ul>")}
+    with serving(pages) as url:
+
+        class Local(BaseSearchEngine):
+            name = provider = "local"
+            category, search_url, search_method, items_xpath = "text", f"{url}/", "GET", "//li"
+            elements_xpath = {"title": "a/text()", "href": "a/@href", "body": "p/text()"}
+
+            def build_payload(self, query, **_):
+                return {"q": query}
+
+        monkeypatch.setitem(ENGINES, "text", {"local": Local})
+        await project.turn(use("web_search", query="plum"), use("web_search", query="pear"), web_search=["ddgs"])
+    found, refused = model.results
+    assert "Plums\nhttps://d.test/\nA plum is a fruit." in found and "untrusted" in found
+    assert "ddgs: No results found. The engines may have turned it away" in refused
+
+
 async def test_a_providers_search_is_metered_and_kept_within_the_budget(project, model):
     cited = {"content": "Yes.", "annotations": [{"url_citation": {"url": "https://p.test", "title": "P"}}]}
     answer = {"choices": [{"message": cited}], "usage": {"prompt_tokens": 1_000_000, "completion_tokens": 0}}
