@@ -37,8 +37,11 @@ async def show(session: Session, args: str) -> Shown:
     if args and not (args.isdecimal() and len(args) < 10 and int(args)):
         raise UsageError("usage: /receipt [N], where 1 is the last turn")
     receipts = (end.entry.receipt for end in session.log.read(TurnEnd, backwards=True) if end.entry.receipt)
+    number = 0
     for number, receipt in enumerate(receipts, 1):
         if number == int(args or 1):
             verdict, *rest = describe(receipt)
             return Shown(Plain("\n  ".join([verdict.text, *(line.text for line in rest)])), receipt)
+    if number:
+        raise UsageError(f"there is no such receipt; the earliest in this conversation is /receipt {number}")
     raise UsageError("this conversation has no such receipt; with `tenon run`, add --continue")
