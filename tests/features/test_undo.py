@@ -232,6 +232,17 @@ async def test_an_ignored_file_is_covered_when_a_file_tool_changes_it(project):
     assert project.read("local.txt") == "old\n"
 
 
+async def test_a_file_that_git_tracks_is_covered_although_a_pattern_ignores_it(project):
+    project.sh("echo lib/ > .gitignore; mkdir lib; echo old > lib/a.py")
+    project.commit()
+    await project.turn(bash("touch other"))
+    project.sh("git add -f lib/a.py; echo mine > lib/a.py")
+    result = await project.turn(bash("rm -r lib"))
+    assert [file.path for file in result.receipt.files] == ["lib/a.py"]
+    await command(project, "/undo")
+    assert project.read("lib/a.py") == "mine\n"
+
+
 async def test_a_version_too_large_to_keep_is_replaced_only_by_force(project, monkeypatch):
     monkeypatch.setattr(scan, "MAX_FILE_BYTES", 100)
     project.write("a", "small")

@@ -16,6 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from tenon.core.errors import TenonError
+from tenon.workspace.process import git
 from tenon.workspace.snapshots import restore, tree
 from tenon.workspace.snapshots.restore import Nodes
 from tenon.workspace.snapshots.scan import Scanner, TooLarge, save
@@ -40,6 +42,7 @@ class Snapshots:
         self._owns_store = beside is None
         self._scanner = Scanner(self.root, home, self._store)
         self._taken = 0
+        self._asked_git = False
         self._refusal = ""
         if Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(self.root):
             self._refusal = "a home folder is not snapshotted; start Tenon in a project's folder"
@@ -53,6 +56,11 @@ class Snapshots:
         """A snapshot of the whole project. Ignored and very large files are noted in it, but not saved."""
         if self._refusal:
             raise SnapshotError(self._refusal)
+        if not self._asked_git and os.path.lexists(self.root / ".git"):
+            with suppress(TenonError):  # Without git, they are named as ignored.
+                names = await git(self.root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+                self._scanner.tracked = frozenset(os.fsencode(self.root / name) for name in names.split("\0") if name)
+            self._asked_git = True
         wanted = True
 
         def work() -> str:

@@ -57,6 +57,8 @@ class Scanner:
 
     def __init__(self, root: Path, home: Path, store: Store) -> None:
         self.cancelled = False
+        self.tracked: frozenset[bytes] = frozenset()
+        """Files that git tracks although a pattern ignores them. They are saved like any other."""
         self._root = os.fsencode(root).rstrip(b"/") + b"/"
         self._home = os.fsencode(home.resolve())
         self._store = store
@@ -143,6 +145,8 @@ class Scanner:
             except (FileNotFoundError, NotADirectoryError):
                 nodes.pop(name, None)
                 continue
+            if was and not was.key and path in self.tracked:
+                was = None  # It was added to git after it was last seen.
             if same_rules and was and was.ctime == status.st_ctime_ns and _unchanged(was, status):
                 node = was
             else:
@@ -214,7 +218,7 @@ class Scanner:
             self._new_link = True
         # A file that was saved before stays covered, so a command cannot hide a change by also ignoring the file.
         held = was.size if was and was.key and was.kind != "folder" else None
-        if held is None and node.ignored:
+        if held is None and node.ignored and path not in self.tracked:
             return node
         growth = node.size - (held or 0)
         if growth > 0 and self._saved + growth > self._allowed // (2 if node.size > SMALL_FILE_BYTES else 1):
