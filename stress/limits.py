@@ -27,8 +27,8 @@ class Case(NamedTuple):
 
 
 def _cases() -> Iterator[Case]:
-    def command(name: str, figure: str, text: str, **files: dict[str, str | bytes | int]) -> Case:
-        return Case(name, figure, ["run", text], **files)
+    def command(name: str, figure: str, text: str, files: dict[str, str | bytes | int] | None = None) -> Case:
+        return Case(name, figure, ["run", text], files=files or {})
 
     def config(name: str, figure: str, text: str, prompt: str = "/status") -> Case:
         return Case(name, figure, ["run", prompt], files={"../home/config.toml": text})
