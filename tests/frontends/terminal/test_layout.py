@@ -91,6 +91,12 @@ def test_an_empty_or_ragged_table_is_drawn():
     assert plain(blocks.table(pen(), Table(["a"], [["1", "2"]])))[-1] == "  1   2"
 
 
+@pytest.mark.parametrize("columns", [5, 20, 40])
+def test_a_table_too_wide_for_columns_still_fits(columns):
+    detail = Table(["Server", "State", "Tools", "Detail"], [["library", "connected", "3", "/long/path" * 9]])
+    assert max(map(cell_len, plain(blocks.table(pen(columns), detail)))) < columns
+
+
 def test_the_status_line_keeps_what_matters_most_as_it_narrows():
     badges = {"rules": "AGENTS.md", "branch": "main", "jobs": "2 jobs"}
     status = Status(False, "some/model", "plan", 500, 1000, Usage(1200, output=30, cost_usd=0.5), 2, badges)

@@ -48,12 +48,11 @@ class Pen:
     def wrap(self, body: Part, first: Part = MARGIN, rest: Part | None = None) -> list[Row]:
         """`body` in as many rows as it needs. `first` starts the first row, and `rest` or spaces start the others."""
         text, lead = words(body), words(first)
-        if lead.cell_len > self.width - 2:
-            lead, rest = Text(), None
-        room = self.width - lead.cell_len
+        indent = Text(" " * lead.cell_len) if rest is None else words(rest)
+        if (room := self.width - max(lead.cell_len, indent.cell_len)) < 2:
+            lead, indent, room = Text(), Text(), self.width
         if text.cell_len <= room and "\n" not in text.plain and "\t" not in text.plain:
             return [self._row(lead + text)]
-        indent = Text(" " * lead.cell_len) if rest is None else words(rest)
         lines = text.wrap(self._console, room, overflow="fold", tab_size=TAB)
         return [self._row((indent if number else lead) + line) for number, line in enumerate(lines)]
 
