@@ -93,11 +93,6 @@ class Gate:
         left = [each for each in concerns if each.refuses] or [c for c in concerns if c.key not in self.book.approved]
         return Ruling(tuple(dict.fromkeys(left)), sandboxed, unconfined)
 
-    def is_read_only(self, run: Run) -> bool:
-        from tenon.policy.analysis import analyse
-
-        return analyse(run.command, str(run.cwd)).read_only
-
     def may_read(self, path: Path, *, within: Path | None = None) -> bool:
         """Whether this file could be read unasked. `within` is a folder that the gate has already let through."""
         judge = self._judge()

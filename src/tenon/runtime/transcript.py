@@ -1,6 +1,5 @@
 """A conversation as a document: Markdown for people, and JSON with every entry for programs."""
 
-import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +9,7 @@ import msgspec
 from tenon.core.details import Diff
 from tenon.core.events import Prompted, Replied, Result, ToolFinished
 from tenon.core.receipt import describe
+from tenon.core.text import fenced
 from tenon.runtime.replay import replay
 from tenon.runtime.wire import SCHEMA, to_json
 from tenon.store.conversations import Conversation
@@ -55,9 +55,3 @@ def _blocks(log: Log) -> Iterator[str]:
             case Result(status, _, _, receipt, error):
                 lines = [line.text for line in describe(receipt)] if receipt else []
                 yield fenced("\n".join(filter(None, [f"turn {status}", error, *lines])))
-
-
-def fenced(text: str, language: str = "") -> str:
-    """`text` as a Markdown code block that nothing in it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,8 +1,9 @@
-"""The question that comes before a project's own configuration is loaded."""
+"""The question that comes before a project's own configuration is loaded, and the warning when it was not."""
 
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,6 +14,9 @@ from tenon.core.text import plural
 from tenon.policy import trust
 from tenon.runtime.config import tenon_home
 from tenon.runtime.flags import Options
+
+if TYPE_CHECKING:
+    from tenon.runtime.session import Session
 
 MAX_LISTED = 20
 
@@ -65,6 +69,17 @@ async def ask_trust(options: Options, ask: Callable[[Question], Awaitable[Answer
     elif answer.choice == "never":
         trust.decline(home, root, shown)
     return replace(options, trust_project=True) if answer.choice == "once" else options
+
+
+def mention_untrusted(session: "Session", *names: str) -> None:
+    """Tell the user which of the project's files and folders wait for trust; with `names`, only those so named."""
+    found = [] if session.config.trusted else trust.needs_trust(session.root, session.home)
+    if names:
+        inside = [path / name for path in found for name in names if os.path.exists(path / name)]
+        found = [path for path in found if path.name in names] + inside
+    if waiting := ", ".join(str(path.relative_to(session.root)) for path in found):
+        text = f"not loaded until trusted: {waiting}. Run `tenon trust`, or pass --trust-project."
+        session.notify(text, "info" if session.channel.interactive else "warning")
 
 
 def overview(names: list[str]) -> Table:

@@ -108,6 +108,10 @@ class Turn:
 
     async def _work(self) -> None:
         if self._typed and (parsed := split_command(self.text)):
+            if not self.session.registry.command(parsed[0]):
+                from tenon.runtime.trusting import mention_untrusted
+
+                mention_untrusted(self.session, "commands", "skills", "plugins")
             output = await self.session.registry.require_command(parsed[0]).run(self.session, parsed[1])
             if output is not None:
                 output = Plain(output) if isinstance(output, str) else output

@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 from tenon.core.details import Ran
 from tenon.core.errors import ToolError
 from tenon.core.text import one_line, printable
+from tenon.core.tools import Outcome
 from tenon.workspace.jobs import Job, Jobs
 from tenon.workspace.output import Output
 from tenon.workspace.process import UNATTENDED, find_program
@@ -41,6 +42,10 @@ class Finished(Struct, frozen=True):
     ran: Ran
     summary: str = ""
     """A few words for the screen."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.text, "ok" if self.ran.exit == 0 else "error", self.summary, self.ran)
 
 
 class Shell:

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 import pytest
 
-from tenon.providers.dialect.fences import fenced, fences
+from tenon.core.text import fenced
+from tenon.providers.dialect.fences import fences
 from tenon.providers.dialect.merge import Unusable, merge
 from tenon.providers.dialect.text import edits
 

@@ -9,6 +9,7 @@ from tenon.core.text import one_line, plural
 from tenon.runtime.agents import Agent, load_agents
 from tenon.runtime.children import running
 from tenon.runtime.session import Session
+from tenon.runtime.trusting import mention_untrusted
 
 
 class _Warned(set[str]):
@@ -36,6 +37,7 @@ def checked_agents(session: Session) -> list[Agent]:
 async def agents(session: Session, args: str) -> Shown:
     if args:
         raise UsageError("/agents takes no arguments; to set one to work, ask for it by name in a prompt")
+    mention_untrusted(session, "agents")
     known = checked_agents(session)
     at_work = [
         _AtWork(label, child.model_name or "", child.turn.steps, child.turn.text)

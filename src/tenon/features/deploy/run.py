@@ -76,7 +76,7 @@ async def _run(action: Action, command: str, seconds: float) -> Outcome:
         isolated=True,
         limit=SHOWN_CHARACTERS,
     )
-    return Outcome(finished.text, "ok" if finished.ran.exit == 0 else "error", finished.summary, finished.ran)
+    return finished.outcome
 
 
 async def _until_healthy(action: Action, target: Target) -> Outcome:

@@ -79,7 +79,7 @@ class Repository(Struct, frozen=True):
                 isolated=True,
                 limit=MAX_OUTPUT,
             )
-            return Outcome(finished.text, "ok" if finished.ran.exit == 0 else "error", finished.summary, finished.ran)
+            return finished.outcome
 
         outcome = await session.perform(action, work)
         if outcome.status != "ok":

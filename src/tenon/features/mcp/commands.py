@@ -22,6 +22,7 @@ from tenon.features.mcp.settings import SECRET_NAME, McpSettings, ServerConfig, 
 from tenon.features.mcp.tools import refreshed
 from tenon.runtime.commands import Output, Parser, words
 from tenon.runtime.session import Session
+from tenon.runtime.trusting import mention_untrusted
 
 _ADD = (
     "tenon mcp add NAME [--header 'NAME: VALUE']... URL\n       tenon mcp add NAME [--env NAME=VALUE]... -- COMMAND..."
@@ -30,6 +31,7 @@ _NONE = "No MCP servers. Add one with `tenon mcp add NAME URL` or `tenon mcp add
 
 
 async def mcp(servers: Servers, session: Session, args: str) -> Output:
+    mention_untrusted(session, ".mcp.json")
     match args.split(maxsplit=3):
         case ["prompt", name, prompt, *rest]:
             await run_prompt(_server(servers, name), prompt, session, "".join(rest))

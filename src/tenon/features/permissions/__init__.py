@@ -93,10 +93,10 @@ async def _mention_untrusted(session: Session, _draft: Draft) -> None:
     told = session.state(_Told)
     if not (told.untrusted or session.parent or session.config.trusted):
         told.untrusted = True
-        if found := needs_trust(session.root, session.home):
-            names = ", ".join(str(path.relative_to(session.root)) for path in found)
-            text = f"not loaded until trusted: {names}. Run `tenon trust`, or pass --trust-project."
-            session.notify(text, "info" if session.channel.interactive else "warning")
+        if needs_trust(session.root, session.home):
+            from tenon.runtime.trusting import mention_untrusted
+
+            mention_untrusted(session)
 
 
 async def _announce_planning(session: Session, proceed: Callable[[], Awaitable[Assistant]]) -> Assistant:

@@ -14,6 +14,7 @@ from tenon.features.pipelines.run import cast, run
 from tenon.runtime.documents import shown
 from tenon.runtime.session import Session
 from tenon.runtime.takeover import answering, conclude, split_options, take_turn
+from tenon.runtime.trusting import mention_untrusted
 
 
 async def pipeline(session: Session, args: str) -> Shown | None:
@@ -79,6 +80,7 @@ async def _resume(session: Session) -> None:
 
 
 def _listing(session: Session) -> Shown:
+    mention_untrusted(session, "pipelines")
     rows = []
     for name, path in definition.files(session.config).items():
         try:

@@ -15,12 +15,14 @@ from tenon.features.plugins.loading import load
 from tenon.runtime.commands import Output, words
 from tenon.runtime.extension import Registry
 from tenon.runtime.session import Session
+from tenon.runtime.trusting import mention_untrusted
 from tenon.workspace.process import run_program
 
 INSTALL_SECONDS = 600
 
 
 async def plugins(found: list[Plugin], session: Session, args: str) -> Output:
+    mention_untrusted(session, "plugins")
     match words(args):
         case [] | ["list"]:
             return _list(found, session)

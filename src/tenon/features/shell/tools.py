@@ -38,7 +38,7 @@ async def run_command(args: BashArgs, action: Action) -> Outcome:
         sandboxed=action.sandboxed,
         limit=_limit(session),
     )
-    return Outcome(finished.text, "ok" if finished.ran.exit == 0 else "error", finished.summary, finished.ran)
+    return finished.outcome
 
 
 async def manage_job(args: JobArgs, action: Action) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Any
 from tenon.core.details import Markdown, Plain, Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
-from tenon.core.text import did_you_mean, one_line, plural
+from tenon.core.text import did_you_mean, fenced, one_line, plural
 from tenon.features.skills.library import (
     MAX_DESCRIPTION,
     MAX_NAME,
@@ -19,9 +19,9 @@ from tenon.features.skills.library import (
     skill_shelves,
 )
 from tenon.runtime.commands import Output, words
-from tenon.runtime.documents import Document, read_document, shelves, shown
+from tenon.runtime.documents import Document, read_document, shown
 from tenon.runtime.session import Session
-from tenon.runtime.transcript import fenced
+from tenon.runtime.trusting import mention_untrusted
 
 MAX_COMPATIBILITY = 500
 _HONOURED = (
@@ -58,10 +58,7 @@ def _record(library: Library, skill: Skill) -> dict[str, Any]:
 
 
 def _listing(session: Session, library: Library) -> Shown:
-    if not session.config.trusted and any(
-        s.scope == "project" for s in shelves(session.config, "skills", trusted=True)
-    ):
-        session.notify("this project's own skills are not loaded; `tenon trust` allows them", "warning")
+    mention_untrusted(session, "skills")
     found = sorted(library.skills.values(), key=lambda skill: skill.name)
     if not found:
         return Shown(

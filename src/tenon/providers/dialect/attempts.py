@@ -11,9 +11,9 @@ from importlib.resources import files
 from string import Template
 from typing import Protocol
 
-from tenon.core.text import clip
+from tenon.core.text import clip, fenced
 from tenon.providers.dialect import gather, suspects, task
-from tenon.providers.dialect.fences import Block, fenced
+from tenon.providers.dialect.fences import Block
 from tenon.providers.dialect.merge import Unusable, merge, realigned, restore, without
 from tenon.providers.dialect.suspects import Fault, Target, first_version
 from tenon.providers.dialect.syntax import LANGUAGES, Definition, Outline, language_of, outline, same_code, words

@@ -1,4 +1,4 @@
-"""Fenced code in Markdown, read from a reply and written into a prompt."""
+"""Fenced code in Markdown, read from a reply."""
 
 import re
 import textwrap
@@ -36,9 +36,3 @@ def fences(text: str) -> list[Block]:
 def _block(opening: re.Match[str], lines: list[str], heading: str, *, closed: bool) -> Block:
     code = "".join(f"{line}\n" for line in lines)
     return Block(textwrap.dedent(code) if opening.start(1) else code, opening[2].strip(), heading, closed)
-
-
-def fenced(code: str, language: str = "") -> str:
-    """`code` in a fence that nothing in it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
-    return f"{fence}{language}\n{code.rstrip()}\n{fence}"

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from tenon.core.messages import Assistant, Message, Text, ToolCall, User
 from tenon.core.model import NO_REQUEST, Delta, Model, Part, Remark, Request, Restart, Usage
-from tenon.core.text import clip
+from tenon.core.text import clip, fenced
 from tenon.providers.dialect import CHECK_FIRST, gather, suspects, task
 from tenon.providers.dialect.attempts import Attempt, FileAttempt, FunctionAttempt
-from tenon.providers.dialect.fences import fenced, fences
+from tenon.providers.dialect.fences import fences
 from tenon.providers.dialect.merge import Unusable
 from tenon.providers.dialect.plain import as_chat
 from tenon.providers.dialect.rescue import rescue
