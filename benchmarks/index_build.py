@@ -108,7 +108,7 @@ async def main(given: argparse.Namespace, scratch: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--scale", type=int, default=10, choices=range(1, 27), metavar="N", help="1 leaves it out")
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(main(parser.parse_args(), Path(folder)))
