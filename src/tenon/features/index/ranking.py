@@ -18,7 +18,7 @@ CANDIDATES = 300
 SATURATION = 2.5
 LENGTH_PENALTY = 0.75
 USUAL_LENGTH = 60
-NAME = 6.0
+NAME = 4.0
 PLACE = 2.0
 ABBREVIATION = 0.25
 """What `dir` is worth in a search for "directory"."""

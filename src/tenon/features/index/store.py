@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from tenon.features.index.parsing import Parsed, Symbol
-from tenon.features.index.words import terms
+from tenon.features.index.words import distinct_terms, terms
 from tenon.store.database import Database
 
 SCHEMA = (
@@ -117,7 +117,7 @@ class Store(Database):
             if owner not in places:
                 places[owner] = place + terms(owner)
             chunks.append((number, file, chunk.symbol, chunk.kind, chunk.line, chunk.end))
-            texts.append((number, terms(short), places[owner], terms(chunk.text)))
+            texts.append((number, terms(short), places[owner], distinct_terms(chunk.text)))
         self.run_many("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, NULL)", chunks)
         self.run_many("INSERT INTO terms (rowid, name, place, body) VALUES (?, ?, ?, ?)", texts)
 

@@ -67,6 +67,11 @@ def terms(text: bytes) -> str:
     return "".join(map(_TERMS.__getitem__, tokens(text)))
 
 
+def distinct_terms(text: bytes) -> str:
+    """As `terms`, in no order and with each token once, which halves what is stored."""
+    return "".join(map(_TERMS.__getitem__, set(tokens(text))))
+
+
 def query_terms(query: str) -> list[str]:
     found = terms(query[:MAX_QUERY_CHARACTERS].encode(errors="ignore")).split()
     return list(dict.fromkeys(found))[:MAX_QUERY_WORDS]
