@@ -72,6 +72,16 @@ async def test_the_verdict_follows_what_was_observed(project, steps, verdict, re
         ([f"(cd sub && {UNIT}); {UNIT}", f"cd sub && {UNIT}"], "failed", "exited 1"),
         ([f"for d in . sub; do pushd $d; {UNIT}; popd; done"], "failed", "exited 1"),
         (["pytest -q test_a.py sub", "PYTEST_ADDOPTS='-k fine' pytest -q test_a.py sub"], "failed", "exited 1"),
+        (
+            ["pytest -q test_a.py sub", "export PYTEST_ADDOPTS='-k fine'", "pytest -q test_a.py sub"],
+            "failed",
+            "exited 1",
+        ),
+        (
+            ["pytest -q", "export PYTEST_ADDOPTS='-k fine'", "echo n=2 > a.py", "unset PYTEST_ADDOPTS; pytest -q"],
+            "verified",
+            "passed",
+        ),
         (["./make test"], "unverified", "reports failed tests"),
         ([f"(cd sub && {UNIT}); {UNIT}", "echo n=2 > a.py", f'cd "$PWD" && {UNIT}'], "verified", "passed"),
     ],

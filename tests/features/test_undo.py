@@ -15,7 +15,7 @@ from tenon.runtime.actions import Action
 from tenon.runtime.children import child
 from tenon.runtime.commands import Command
 from tenon.runtime.role import Role
-from tenon.workspace.snapshots import scan
+from tenon.workspace.snapshots import Snapshots, scan
 from tests.support.project import until, wait_until
 from tests.support.scripted import bash, call, edit, write
 
@@ -328,6 +328,39 @@ async def test_subagents_working_at_once_land_on_their_parents_receipt_and_undo(
         add_command(session, work)
         receipt = (await session.prompt("/work")).receipt
         assert [file.path for file in receipt.files] == ["a", "b", "both"]
+        assert (await session.prompt("/undo")).error is None
+    assert os.listdir(project.root) == []
+
+
+@pytest.mark.parametrize("second_ends", ["with the first", "during the first's snapshot"])
+async def test_work_that_ends_close_together_is_all_covered(project, monkeypatch, second_ends):
+    both_run, go, capture = asyncio.Barrier(2), asyncio.Event(), Snapshots.capture
+
+    async def capture_then_let_go(self):
+        snapshot = await capture(self)
+        if project.read("first") is not None:
+            go.set()
+            await asyncio.sleep(0.05)
+        return snapshot
+
+    async def program(name):
+        await both_run.wait()
+        if name == "second" and second_ends != "with the first":
+            await go.wait()
+        project.write(name, "1")
+        return Outcome("ok")
+
+    async def work(session, _args):
+        def one(name):
+            return session.perform(Action(session, "delegate", name, [Delegate(name)]), lambda: program(name))
+
+        await asyncio.gather(one("first"), one("second"))
+
+    monkeypatch.setattr(Snapshots, "capture", capture_then_let_go)
+    async with project.session() as session:
+        add_command(session, work)
+        receipt = (await session.prompt("/work")).receipt
+        assert ([file.path for file in receipt.files], receipt.uncovered) == (["first", "second"], [])
         assert (await session.prompt("/undo")).error is None
     assert os.listdir(project.root) == []
 

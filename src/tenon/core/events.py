@@ -118,7 +118,7 @@ class Notice(_Event, frozen=True, tag="notice"):
 
 
 class Progress(_Event, frozen=True, tag="progress"):
-    """Slow work, shown until the next event: `done` of `total`, or a countdown of `seconds`."""
+    """Slow work, shown until it is done or the next event: `done` of `total`, or a countdown of `seconds`."""
 
     text: str
     done: int | None = None

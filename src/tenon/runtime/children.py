@@ -70,7 +70,7 @@ async def child(
     if len(others) >= MAX_RUNNING:
         raise ToolError(f"No more than {MAX_RUNNING} subagents run at once. Do this part yourself.")
     role = _within(parent.role, role)
-    role = next(each for n in itertools.count(1) if (each := replace(role, number=n)).label not in others)
+    role = next(each for n in itertools.count(role.number) if (each := replace(role, number=n)).label not in others)
     if parent.turn:
         parent.turn.begin()
     parent.log.store()

@@ -17,13 +17,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from tenon.core.errors import TenonError
-from tenon.core.events import Progress
 from tenon.runtime.children import child
-from tenon.runtime.evidence.observer import SLOW_SECONDS, observer_of
+from tenon.runtime.evidence.observer import observer_of
 from tenon.runtime.evidence.records import Observed
 from tenon.runtime.evidence.work import work_of
 from tenon.runtime.role import Role
 from tenon.runtime.session import Session
+from tenon.runtime.slow import shown_if_slow
 from tenon.workspace.copies import Copy, copy_project
 from tenon.workspace.copies.folders import scratch
 from tenon.workspace.snapshots import Change, Snapshots
@@ -94,14 +94,11 @@ async def _fill(parent: Session, folder: Path, source: Path | Mapping[str, str])
         return Copy(root, {"GIT_CEILING_DIRECTORIES": str(folder)})
     snapshots, environment = observer_of(parent).snapshots, parent.workspace.shell.environment
     async with steady(parent):
-        slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, parent.emit, Progress("copying the project"))
-        try:
+        with shown_if_slow(parent, "copying the project"):
             if source == parent.root:
                 return await copy_project(snapshots, folder, environment)
             with closing(Snapshots(source, parent.home, beside=snapshots)) as other:
                 return await copy_project(other, folder, environment)
-        finally:
-            slow.cancel()
 
 
 async def changes_of(session: Session) -> list[Change]:

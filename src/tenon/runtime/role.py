@@ -14,7 +14,7 @@ class Role(Struct, frozen=True):
     denied: frozenset[str] = frozenset()
     temperature: float | None = None
     number: int = 1
-    """Tells apart those of one name that run at once."""
+    """Tells apart those of one name in a turn."""
 
     @property
     def label(self) -> str:

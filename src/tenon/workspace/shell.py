@@ -73,6 +73,11 @@ class Shell:
         return {"PYTHONUNBUFFERED": "1", **kept, **self.variables, **UNATTENDED}
 
     @property
+    def carried(self) -> Changes:
+        """What earlier commands exported."""
+        return self._exported | self._exported_in_sandbox
+
+    @property
     def tainted(self) -> bool:
         """Whether a carried variable, such as PATH, may make a command that looks read-only run other code."""
         changes = [*self._exported.items(), *self._exported_in_sandbox.items()]

@@ -1,7 +1,10 @@
 """One call of `task`: whether it needs a copy of the project, and when its turn comes."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from tenon.core.errors import TenonError, ToolError
 from tenon.core.messages import Assistant
@@ -19,6 +22,8 @@ class _Queue:
     def __init__(self) -> None:
         self.places: asyncio.Semaphore | None = None
         self.in_the_project = asyncio.Lock()
+        self.started = Counter[tuple[int | None, str]]()
+        """By turn and agent, so that a label names one subagent in a turn."""
 
 
 async def run_task(session: Session, name: str, prompt: str) -> Outcome:
@@ -26,6 +31,8 @@ async def run_task(session: Session, name: str, prompt: str) -> Outcome:
         raise ToolError("The prompt is empty. Say what the subagent should do.")
     agent, queue = find_agent(session, name), session.state(_Queue)
     queue.places = queue.places or asyncio.Semaphore(session.config.read(AgentSettings).max_agents)
+    queue.started[key := (session.turn.start if session.turn else None, agent.name)] += 1
+    agent = replace(agent, role=replace(agent.role, number=queue.started[key]))
     async with queue.places:
         if agent.writes and session.gate.mode != "plan" and _writers(session) > 1:
             report = await _apart(session, agent, prompt, queue)

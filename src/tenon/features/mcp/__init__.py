@@ -8,8 +8,8 @@ from tenon.runtime.commands import lazy
 from tenon.runtime.extension import Extension
 
 USAGE = (
-    "[list | tools | doctor | NAME | add NAME URL | add NAME -- COMMAND... | remove NAME | restart NAME"
-    " | login NAME | logout NAME | prompt NAME PROMPT [ARG...]]"
+    "[list | tools | doctor | NAME | add NAME [--header 'NAME: VALUE'] URL | add NAME [--env NAME=VALUE] -- COMMAND..."
+    " | remove NAME | restart NAME | login NAME | logout NAME | prompt NAME PROMPT [ARG...]]"
 )
 _ACTIONS = ("list", "tools", "doctor", "add", "remove", "restart", "login", "logout", "prompt")
 

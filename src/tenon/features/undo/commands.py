@@ -33,7 +33,7 @@ async def undo(session: Session, args: str) -> Shown:
     report = await move(session, sorted(spans + passed_over, key=lambda span: span.id), [], options, repeatable=True)
     notes = ["Redo brings this back."]
     if not all(span.paths for span in spans):
-        notes = ["Changes that you made while a command ran are among these. Redo brings everything back."]
+        notes = ["Redo brings this back, along with any edit that you saved while a command ran."]
     if not report.files:
         if report.uncovered and session.turn and not options.dry_run:
             session.turn.mark("error")

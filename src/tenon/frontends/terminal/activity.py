@@ -57,7 +57,9 @@ class Activity:
             self._note_agent(event.agent, event)
             return
         if not isinstance(event, Status):
-            self._progress = (event, time.monotonic()) if isinstance(event, Progress) else None
+            self._progress = None
+            if isinstance(event, Progress) and not (event.total and event.done == event.total):
+                self._progress = event, time.monotonic()
             self._thinking = isinstance(event, TextDelta) and event.reasoning
         match event:
             case Status(busy=True) if self.began is None:

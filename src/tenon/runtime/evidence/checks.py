@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Literal
 
@@ -75,6 +75,11 @@ def signs_in(command: str, output: str, *, always: bool = False) -> list[str]:
     return [name for name, pattern in knowledge().signs.items() if re.search(pattern, output)]
 
 
+def selecting_among(variables: Mapping[str, str | None]) -> list[str]:
+    settings = (f"{name}={shlex.quote(value)}" for name, value in variables.items() if value)
+    return [setting for setting in settings if re.match(knowledge().selecting, setting)]
+
+
 def may_check(command: str) -> bool:
     """A quick look, so that most commands are never parsed for this."""
     return any(
@@ -86,12 +91,14 @@ def read_script(entry: Observed) -> Script:
     if not entry.ran or not may_check(entry.ran.command):
         return Script()
     known, checks, work, swaps, logs = knowledge(), [], [], [], []
-    exported: list[str] = []
+    exported = [f"--{setting}" for setting in entry.selecting]
     for at, step in enumerate(_steps(entry)):
         words, folder = words_of(step.command), step.folder or entry.folder
         selecting = [f"--{setting}" for setting in re.findall(known.selecting, step.command)]
         if step.command.startswith("export "):
             exported += selecting
+        elif words[:1] == ["unset"]:
+            exported = [setting for setting in exported if setting[2:].partition("=")[0] not in words]
         kind = recognise([*words, *exported, *selecting] if words else [], folder)
         if kind or words[:1] == ["tee"]:
             logs.append(step.command)

@@ -15,21 +15,20 @@ from msgspec.structs import replace
 
 from tenon.core.details import Ran
 from tenon.core.errors import TenonError
-from tenon.core.events import Progress
 from tenon.core.text import one_line, well_formed
 from tenon.core.tools import Outcome
 from tenon.runtime.actions import Action
-from tenon.runtime.evidence.checks import signs_in
+from tenon.runtime.evidence.checks import selecting_among, signs_in
 from tenon.runtime.evidence.journal import Journal
 from tenon.runtime.evidence.reach import Reach
 from tenon.runtime.evidence.records import Observed
 from tenon.runtime.session import Session
+from tenon.runtime.slow import shown_if_slow
 from tenon.store import conversations
 from tenon.workspace.jobs import Job
 from tenon.workspace.snapshots import SnapshotError, Snapshots
 
 HEARTBEAT_SECONDS = 0.25
-SLOW_SECONDS = 0.5
 _observers: dict[Session, "Observer"] = {}
 
 
@@ -65,13 +64,14 @@ class Observer:
     async def observe(self, action: Action, reach: Reach, proceed: Callable[[], Awaitable[Outcome]]) -> Outcome:
         jobs = action.session.workspace.shell.jobs
         earlier_jobs = jobs.running()
+        selecting = selecting_among(action.session.workspace.shell.carried) if _role(action) == "tool" else []
         async with self._lock:
             if not self._turn:
                 await self.end_abandoned()
-            previous = await self._cut()
+            busy, previous = self._busy, await self._cut()
             self._name_step(action)
             declared = await self._begin(reach.paths) if reach.paths else None
-            if reach.anything or self._busy:
+            if reach.anything or busy:
                 self._span = await self._begin((), previous)
             self._running += reach.anything
         outcome: Outcome | None = None
@@ -79,16 +79,21 @@ class Observer:
             outcome = await proceed()
             return outcome
         finally:
-            self._running -= reach.anything
             if reach.anything:
                 self._jobs += (job for job in jobs.running() if job not in earlier_jobs)
-            async with self._lock:
-                await self._record(action, reach, declared, outcome)
+            try:
+                await self._lock.acquire()
+            finally:
+                self._running -= reach.anything  # No sooner, or whoever holds the lock would leave it without a span.
+            try:
+                await self._record(action, reach, declared, outcome, selecting)
+            finally:
+                self._lock.release()
 
     async def settle(self) -> None:
         """Record what background jobs have done so far."""
         async with self._lock:
-            await self._go_on(await self._cut())
+            await self._go_on(self._cut())
 
     async def end_turn(self) -> None:
         """From here on, nothing can tell a job's changes from the user's."""
@@ -124,7 +129,9 @@ class Observer:
             self._title = self._scrub(one_line(f"{action.name} {action.title}"))
         self._turn = turn
 
-    async def _record(self, action: Action, reach: Reach, declared: _Open | None, outcome: Outcome | None) -> None:
+    async def _record(
+        self, action: Action, reach: Reach, declared: _Open | None, outcome: Outcome | None, selecting: list[str]
+    ) -> None:
         ran = outcome.detail if outcome and isinstance(outcome.detail, Ran) else None
         entry = Observed(self._turn, action.name, uncovered=[f"{path} (outside the project)" for path in reach.outside])
         if outcome and not ran and outcome.status != "ok" and not reach.anything:
@@ -140,11 +147,12 @@ class Observer:
                 folder=str(reach.run.cwd if reach.run else self._owner.root),
                 background=bool(reach.run and reach.run.background),
                 targets=reach.targets,
+                selecting=list(map(self._scrub, selecting)),
                 signs=signs_in(ran.command, outcome.text, always=_role(action) == "verify"),
             )
         span, self._span = self._span, None
         if span or reach.anything:
-            await self._go_on(await self._end(span, entry))
+            await self._go_on(self._end(span, entry))
         elif entry.uncovered:
             await self._end(self._open((), ""), entry)
         elif ran:
@@ -155,8 +163,10 @@ class Observer:
         span, self._span = self._span, None
         return await self._end(span, Observed(self._turn, "job", uncovered=list(uncovered))) if span else ""
 
-    async def _go_on(self, snapshot: str) -> None:
-        if snapshot and self._busy:
+    async def _go_on(self, ending: Awaitable[str]) -> None:
+        """Work that ends while the snapshot is taken may have written behind it, so it needs the next span too."""
+        busy = self._busy
+        if (snapshot := await ending) and busy:
             self._span = self._open((), snapshot)
 
     async def _begin(self, paths: Sequence[str], snapshot: str = "") -> _Open | None:
@@ -200,11 +210,8 @@ class Observer:
             return ""
 
     async def _capture(self, paths: Sequence[str]) -> str:
-        slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, self._owner.emit, Progress("saving files for undo"))
-        try:
+        with shown_if_slow(self._owner, "saving files for undo"):
             return await (self.snapshots.capture_paths(paths) if paths else self.snapshots.capture())
-        finally:
-            slow.cancel()
 
     def _scrub(self, text: str) -> str:
         return well_formed(self._owner.host.secrets.hide(text))

@@ -29,5 +29,7 @@ class Observed(Entry, frozen=True, tag="observed"):
     background: bool = False
     targets: list[str] = []
     """The paths in the project that the command names for writing."""
+    selecting: list[str] = []
+    """What earlier commands exported that narrows a check down, as `NAME=VALUE`."""
     signs: list[str] = []
     """What its output said about tests: names from `[signs]` in checks.toml."""
