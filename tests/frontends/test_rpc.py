@@ -70,3 +70,10 @@ def test_a_signal_ends_the_turn_and_the_process(project, model):
     rpc.until("tool_start")
     rpc.process.send_signal(signal.SIGTERM)
     assert rpc.until("result")["status"] == "interrupted" and rpc.end() == 130
+
+
+def test_bytes_that_are_no_text_do_not_end_it_and_a_bad_commands_ref_comes_back(project):
+    rpc = Rpc(project)
+    rpc.process.stdin.buffer.write(b"\xff\xfe\n\x80\n")
+    rpc.send("prompt", txet="Hi.", ref=3)
+    assert [rpc.until("error")["ref"] for _ in range(3)] == [None, None, 3] and rpc.end() == 0

@@ -9,11 +9,11 @@ from typing import TextIO
 import msgspec
 
 from tenon.app import open_session
-from tenon.core.errors import UsageError
+from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Event, Opened
 from tenon.core.text import decode
 from tenon.frontends.rpc.lines import Oversized, read_lines
-from tenon.frontends.rpc.protocol import Handled, Rejected, json_schema
+from tenon.frontends.rpc.protocol import Handled, Rejected, json_schema, ref_of
 from tenon.runtime.commands import Parser
 from tenon.runtime.flags import Invocation
 from tenon.runtime.remote import MAX_COMMAND_BYTES, Remote, parse_command
@@ -61,7 +61,7 @@ class _Connection:
         return 0
 
     def _take(self, line: bytes | Oversized) -> None:
-        ref = None
+        text = ""
         try:
             if isinstance(line, Oversized):
                 raise UsageError(f"a line is over {MAX_COMMAND_BYTES:,} bytes; name a file in the prompt instead")
@@ -69,8 +69,8 @@ class _Connection:
                 command = parse_command(text)
                 ref = command.ref
                 self._remote.send(command, lambda: None if ref is None else self._write(Handled(ref)))
-        except UsageError as error:
-            self._write(Rejected(str(error), ref))
+        except TenonError as error:
+            self._write(Rejected(str(error), ref_of(text)))
 
     def _write(self, event: Event | Handled | Rejected) -> None:
         if self._out.closed:

@@ -23,6 +23,18 @@ class Rejected(Struct, frozen=True, tag="error"):
     ref: str | int | None = None
 
 
+class _Labelled(Struct, frozen=True):
+    ref: str | int | None = None
+
+
+def ref_of(line: str) -> str | int | None:
+    """Even of a line that is no command, so that its sender does not wait for ever."""
+    try:
+        return msgspec.json.decode(line, type=_Labelled).ref
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+
+
 def json_schema() -> dict[str, Any]:
     (command, event), definitions = msgspec.json.schema_components((RemoteCommand, Event | Handled | Rejected))
     header = {"schema": {"const": SCHEMA}, "session": {"type": "string"}, "seq": {"type": "integer"}}
