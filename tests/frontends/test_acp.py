@@ -1,4 +1,6 @@
 import asyncio
+import json
+import subprocess
 
 import pytest
 from acp import RequestError, schema
@@ -25,7 +27,7 @@ async def test_a_turn_streams_asks_with_a_diff_and_loads_again(project, model):
 
     async with editor(project, load=first.id) as second:
         assert second.text("user_message_chunk") == "Change x." and second.text() == first.text()
-        assert second.text().count("All set.") == 1 and "unverified" in second.text()
+        assert second.text().count("All set.") == 1 and "receipt: unverified" in second.text()
         assert second.seen("tool_call_update")[-1].content == [diff]
         assert [s.session_id for s in (await second.agent.list_sessions(cwd=str(project.root))).sessions] == [first.id]
 
@@ -42,6 +44,8 @@ async def test_modes_refusals_attachments_and_errors(project, model):
         assert client.seen("current_mode_update")[0].current_mode_id == "auto-edit"
         with pytest.raises(RequestError, match="key"):
             await client.say("Once more.")
+        with pytest.raises(RequestError, match="not a PNG"):
+            await client.say("See.", schema.ImageContentBlock(mime_type="image/svg+xml", data="PHN2Zy8+"))
         with pytest.raises(RequestError, match="not a folder"):
             await client.agent.new_session(cwd=str(project.root / "missing"), mcp_servers=[])
 
@@ -54,3 +58,14 @@ async def test_live_output_stays_text_and_cancelling_stops_the_command(project, 
         assert client.seen("tool_call_update")[0].content[0].content.text.strip() == "````\n```![x](y)\n````"
         await client.agent.cancel(session_id=client.id)
         assert await turn == "cancelled" and client.seen("tool_call_update")[-1].status == "failed"
+
+
+def test_no_update_comes_before_the_response_that_names_its_session(project):
+    child = project.spawn("acp", *project.model_flags, stdin=subprocess.PIPE)
+    params = {"cwd": str(project.root), "mcpServers": []}
+    print(
+        json.dumps({"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": params}), file=child.stdin, flush=True
+    )
+    response, update = (json.loads(child.stdout.readline()) for _ in range(2))
+    assert response["result"]["sessionId"] == update["params"]["sessionId"]
+    assert update["params"]["update"]["availableCommands"]

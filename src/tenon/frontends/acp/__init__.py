@@ -33,7 +33,7 @@ async def _serve(invocation: Invocation) -> int:
     agent = Agent(invocation.options)
     cancel_on_stop_signal()
     try:
-        await acp.run_agent(cast(acp.Agent, agent), writer, reader)
+        await acp.run_agent(cast(acp.Agent, agent), writer, reader, observers=[agent.observe])
     except asyncio.CancelledError:
         return 130
     finally:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from acp import PROTOCOL_VERSION, Client, RequestError, schema
+from acp.connection import StreamDirection, StreamEvent
 from msgspec.structs import replace
 
 from tenon import __version__
@@ -33,6 +34,12 @@ class Agent:
     def on_connect(self, client: Client) -> None:
         self._client = client
 
+    def observe(self, event: StreamEvent) -> None:
+        """An editor drops the updates of a session that it does not know, so they follow the response that names it."""
+        match event.direction, event.message:
+            case StreamDirection.OUTGOING, {"result": {"sessionId": id}} if id in self._links:
+                self._links[id].release()
+
     async def initialize(self, **_: Any) -> schema.InitializeResponse:
         return schema.InitializeResponse(
             protocol_version=PROTOCOL_VERSION,
@@ -51,7 +58,6 @@ class Agent:
         self, cwd: str, mcp_servers: Sequence[Server] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         link = await self._open(cwd, mcp_servers, None)
-        asyncio.get_running_loop().call_soon(link.release)  # updates follow the response that names the session
         return schema.NewSessionResponse(session_id=link.id, modes=_modes(link))
 
     async def load_session(

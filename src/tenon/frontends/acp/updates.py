@@ -125,6 +125,7 @@ class Translator:
                 yield from self._status(event)
             case Result(status, receipt=receipt, error=error):
                 lines = [line.text for line in describe(receipt)] if receipt else []
+                lines[:1] = [f"receipt: {verdict}" for verdict in lines[:1]]
                 if error and (replayed or status not in ("error", "usage")):  # those two are the request's own error
                     lines.append(error)
                 if lines:
