@@ -72,3 +72,11 @@ async def test_a_projects_config_counts_only_once_it_is_trusted(project):
     project.write(".tenon/config.toml", CONFIG.format("shipped"))
     assert "tenon trust" in (await project.turn(prompt="/deploy")).error
     assert (await project.turn(prompt="/deploy", trust=True)).status == "done" and deployed(project)
+
+
+async def test_a_make_target_does_not_stand_in_for_a_target_that_waits_for_trust(project):
+    project.write("Makefile", "deploy:\n\ttouch ../live\n")
+    project.write(".tenon/config.toml", CONFIG.format("shipped"))
+    assert "tenon trust" in (await project.turn(prompt="/deploy")).error and not deployed(project)
+    await project.turn(prompt="/facts")
+    assert "not loaded until trusted: .tenon/config.toml" in project.notices

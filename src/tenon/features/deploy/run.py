@@ -11,6 +11,7 @@ from tenon.core.tools import Outcome
 from tenon.providers.http import Http, NetworkError
 from tenon.runtime.actions import Action
 from tenon.runtime.facts import FactSettings, Target
+from tenon.runtime.facts.folder import Folder
 from tenon.runtime.facts.survey import DEFAULT_TARGET, survey
 from tenon.runtime.session import Session
 
@@ -41,13 +42,15 @@ async def deploy(session: Session, wanted: str) -> str:
 
 
 def _choose(session: Session, wanted: str) -> tuple[str, Target]:
-    targets = survey(session.root, session.config.read(FactSettings), {}).targets
-    if not targets:
-        untrusted = not session.config.trusted and (session.root / ".tenon/config.toml").exists()
+    """A target that waits for trust is never stood in for by a task that only happens to be called `deploy`."""
+    if not session.config.trusted and "deploy" in Folder(session.root / ".tenon", []).data("config.toml"):
         raise UsageError(
             "this project's config is not trusted, so its deploy commands are not loaded; run `tenon trust`"
-            if untrusted
-            else "this project declares no deploy command. Add [deploy.NAME] with `command` and `health` to "
+        )
+    targets = survey(session.root, session.config.read(FactSettings), {}).targets
+    if not targets:
+        raise UsageError(
+            "this project declares no deploy command. Add [deploy.NAME] with `command` and `health` to "
             ".tenon/config.toml, or a `deploy` script or make target"
         )
     if not wanted:

@@ -11,6 +11,7 @@ from tenon.runtime.commands import Output
 from tenon.runtime.facts.folder import NOT_SOURCE
 from tenon.runtime.identity import identify
 from tenon.runtime.session import Session
+from tenon.runtime.trusting import mention_untrusted
 from tenon.store.memory import NOTE, Memory
 from tenon.workspace.listing import find_files
 
@@ -34,6 +35,7 @@ async def facts(session: Session, args: str) -> Output:
 
 async def _show(session: Session) -> Shown:
     found = refresh(session)
+    mention_untrusted(session, "config.toml")
     for problem in dict.fromkeys(found.problems):
         session.notify(f"{problem}; nothing was detected from it", "warning")
     notes = Memory(session.db).facts(await identify(session.db, session.root), source=NOTE)
