@@ -154,3 +154,26 @@ async def test_semantic_search_finds_a_fact_that_shares_no_word(project):
         "Invoices are stored in cents."
     ]
     assert (await texts(project, "/memory search --semantic wombat"))[0] == "The mascot is a wombat."
+
+
+@pytest.mark.parametrize("text", ['Say "hi" in C:\\src\\x', "Run pytest -q --no-cov", "It's --user's\nown"])
+async def test_a_fact_is_saved_as_it_was_typed(project, text):
+    async with project.session() as session:
+        for command in (f"/remember {text}", f"/memory add --topic 'a b' {text} --kind decision"):
+            said = (await session.prompt(command)).text
+            assert said.endswith(f"]: {text}")
+        id = said.partition("[")[2][:10]
+        assert id in (await session.prompt(f"/memory search {text} --limit 1")).text
+        assert (await session.prompt(f"/memory edit {id} {text} too")).text.endswith(f"]: {text} too")
+
+
+async def test_a_flag_is_neither_saved_as_a_fact_nor_passed_over(project):
+    async with project.session() as session:
+        for command in (
+            "/remember --help",
+            "/memory add --usr Tabs",
+            "/memory add --all x",
+            "/memory export --kind fact",
+        ):
+            assert (await session.prompt(command)).status == "usage"
+        assert "Nothing is remembered" in (await session.prompt("/memory")).text

@@ -1,6 +1,5 @@
 """`/remember`, `/memory` and `/forget`."""
 
-import re
 from argparse import Namespace
 from collections import Counter
 
@@ -8,10 +7,10 @@ from tenon.core.details import Plain, Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Choice, Question, Shown
 from tenon.core.receipt import describe
-from tenon.core.text import did_you_mean, one_line
-from tenon.features.memory import documents
+from tenon.core.text import one_line
+from tenon.features.memory import arguments, documents
 from tenon.features.memory.view import View, announce, count, date_of
-from tenon.runtime.commands import Output, Parser, words
+from tenon.runtime.commands import Output
 from tenon.runtime.embeddings import SemanticSettings
 from tenon.runtime.session import Session
 from tenon.store.memory import KINDS, LOADED, Fact, Kind, State
@@ -21,52 +20,21 @@ LISTED = 50
 FOUND = 10
 ROW_CHARACTERS = 160
 _KEPT: tuple[State, ...] = ("live", "replaced")
-_LEADING_FLAGS = re.compile(r"""(?:(?:--user|--(?:kind|topic)[ =]\s*(?:"[^"]*"|'[^']*'|\S+))(?:\s+|$))*""")
-_FREE_TEXT = ("add", "edit", "search")
 
 
 async def remember(session: Session, args: str) -> Output:
-    """After the flags, the text is taken as it was typed: an apostrophe in it is no quote."""
-    flags = _LEADING_FLAGS.match(args)
-    assert flags
-    given = _parser("remember").read(flags[0])
-    given.words = [re.sub(r"""^(["'])((?:(?!\1).)*)\1$""", r"\2", args[flags.end() :], flags=re.DOTALL)]
+    given = arguments.of_remember(args)
     return await _add(await View.of(session, afresh=True), given)
 
 
 async def forget(session: Session, args: str) -> Output:
-    return await _forget(await View.of(session), _parser("forget").read(args))
+    given = arguments.of_forget(args)
+    return await _forget(await View.of(session), given)
 
 
 async def memory(session: Session, args: str) -> Output:
-    try:
-        typed = words(args)
-    except UsageError:
-        if args.split()[0].lower() not in _FREE_TEXT:
-            raise
-        typed = args.split()
-    given = _parser("memory").parse_intermixed_args(typed)
-    verb = given.words.pop(0).lower() if given.words else "list"
-    if verb not in VERBS:
-        hint = did_you_mean(verb, list(VERBS))
-        raise UsageError(f"memory has no {one_line(verb)!r}.{hint} It takes {', '.join(VERBS)}.")
-    if given.words and verb in ("list", "stats", "clear"):
-        raise UsageError(f"`memory {verb}` takes no words; `memory search` finds facts, and `memory forget` erases one")
-    if not given.words and verb in ("search", "show", "add", "edit", "forget", "load"):
-        raise UsageError(f"usage: memory {session.registry.require_command('memory').usage}")
+    verb, given = arguments.of_memory(args, session.registry.require_command("memory").usage)
     return await VERBS[verb](await View.of(session, afresh=verb in ("add", "load")), given)
-
-
-def _parser(name: str) -> Parser:
-    parser = Parser(name)
-    parser.add_argument("words", nargs="*", metavar="WORD")
-    for flag in ("--user", "--all", "--replaced", "--semantic", "--yes") if name == "memory" else ("--user",):
-        parser.add_argument(flag, action="store_true")
-    parser.add_argument("--kind", type=str.lower, choices=KINDS)
-    parser.add_argument("--topic", default="")
-    if name == "memory":
-        parser.add_argument("--limit", type=int, metavar="N")
-    return parser
 
 
 def _scope(view: View, given: Namespace) -> Project | None:
@@ -127,7 +95,7 @@ async def _add(view: View, given: Namespace) -> Output:
     text = " ".join(given.words)
     owner, files = (USER, None) if given.user else (view.project, view.files_named(text))
     kind: Kind = given.kind or ("preference" if given.user else "fact")
-    saved = view.memory.save(text, owner, kind=kind, topic=given.topic, files=files)
+    saved = view.memory.save(text, owner, kind=kind, topic=given.topic or "", files=files)
     return Shown(Plain(announce(saved)), view.data(saved.fact))
 
 
