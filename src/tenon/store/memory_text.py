@@ -42,7 +42,7 @@ def topic_of(text: str, given: str) -> str:
 
 def searchable(text: str) -> str:
     """`text`, then what the tokenizer would miss: the parts of camelCase names, and scripts that use no spaces."""
-    names = (word for word in re.findall(r"[A-Za-z]+", text) if not (word[1:].islower() or word.isupper()))
+    names = (word for word in re.findall(r"[A-Za-z]{2,}", text) if not (word[1:].islower() or word.isupper()))
     parts = (part for name in names for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
     runs = () if text.isascii() else re.findall(_UNSPACED, text)
     pairs = (run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1)))

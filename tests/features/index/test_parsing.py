@@ -174,3 +174,8 @@ def test_characters_that_straddle_the_pieces_of_a_long_file_are_whole():
     found = parsed("a.js", "".join(f"function 名前{n}() {{ require('é{n}') }}\n" for n in range(3000)))
     assert not found.has_errors and found.imports == [f"é{n}" for n in range(3000)]
     assert [symbol.name for symbol in found.symbols] == [f"名前{n}" for n in range(3000)]
+
+
+def test_a_go_call_may_have_type_arguments():
+    found = parsed("a.go", "package m\nfunc f() { x := A[int](p); q.B[int](p); C[int](); y := q.D[T](a, b) }\n")
+    assert set(found.calls) == set("ABCD")

@@ -193,3 +193,15 @@ async def test_the_real_model_finds_code_that_shares_no_word_and_embeds_only_wha
         monkeypatch.setattr(meaning, "PAGE", 2)
         assert (await hits(shop, session, query))[0] == ("shop/billing.py", 11, "Invoice.send_reminder")
         assert len(embedded) == 2 and "share" in embedded[0]
+
+
+async def test_an_accent_does_not_cut_a_word_into_letters(project):
+    project.write("size.txt", "Die Größe\n")
+    project.write("other.py", "e = 2.718\n")
+    async with project.session() as session:
+        assert await hits(project, session, "größe") == [("size.txt", 1, None)]
+
+
+async def test_a_search_that_finds_little_says_that_the_index_is_narrowed(shop):
+    await shop.turn(prompt="/index build --ext md")
+    assert "extensions are indexed: md" in await answer(shop, use("code_search", query="to_cents"))

@@ -60,7 +60,10 @@ async def search(session: Session, query: str, path: str, limit: int, *, semanti
             await meaning.embed_the_rest(index, embedder)
         elif not query_terms(query):
             notes.append("The query holds only punctuation and very common words.")
-        return Found(await find(index, query, scope, limit, embedder, notes), notes)
+        hits = await find(index, query, scope, limit, embedder, notes)
+        if len(hits) < limit and index.extensions:
+            notes.append(f"Only these extensions are indexed: {', '.join(index.extensions)}.")
+        return Found(hits, notes)
 
 
 async def find(

@@ -12,7 +12,7 @@ from tenon.features.index.sources import Skipped, Sources
 from tenon.features.index.store import SYNTAX_ERRORS, Known, Store
 from tenon.workspace.files import version_of
 
-FORMAT = 3
+FORMAT = 4
 """Raise it when parsing or the terms change: every file is then read again."""
 STEP_SECONDS = 0.2
 STEPS_PER_COMMIT = 10

@@ -16,6 +16,9 @@
 (source_file (var_declaration (var_spec_list (var_spec name: (identifier) @name) @variable)))
 
 (call_expression function: [(identifier) @call (selector_expression field: (_) @call)])
+; With a type argument, a call parses as an index or as a conversion.
+(call_expression function: (index_expression operand: [(identifier) @call (selector_expression field: (_) @call)]))
+(type_conversion_expression type: (generic_type type: [(type_identifier) @call (qualified_type name: (_) @call)]))
 (composite_literal type: [(type_identifier) @call (qualified_type name: (_) @call)])
 
 (import_spec path: (_ (_) @import))
