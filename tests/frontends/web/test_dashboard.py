@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from tests.support.web import invent_conversations
+from tests.support.web import Web, invent_conversations
 
 
 def test_export_delete_and_spending(web, project, db):
@@ -42,3 +42,8 @@ def test_memory_takes_any_text_as_text(web):
     web.call("DELETE", f"/memory/{edited['id']}")
     assert len(web.call("GET", "/memory")["facts"]) == 2
     assert web.call("GET", "/sessions")["total"] == 0
+
+
+def test_the_memory_page_says_when_memory_is_off(project):
+    web = Web(project, "--disable-plugin", "memory")
+    assert "turned off" in web.refusal("GET", "/memory") and web.end() == 130

@@ -60,6 +60,8 @@ class MemoryRoutes:
 
     async def _run(self, verb: str, flags: list[str], *words: str) -> object:
         """The space before each word keeps it from being read as a flag."""
+        if "memory" not in self._desk.registry.commands:
+            raise UsageError("memory is turned off, by --disable-plugin or by `disable_plugins` in config.toml")
         events: list[Event] = []
         async with self._one_at_a_time:
             unsubscribe = self._desk.subscribe(events.append)
