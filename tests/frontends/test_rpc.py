@@ -54,6 +54,19 @@ def test_steering_reaches_the_next_step_and_an_interrupt_keeps_the_session(proje
     assert rpc.until("result")["status"] == "done" and rpc.end() == 0
 
 
+def test_a_command_never_steers_and_a_damaged_image_is_never_sent(project, model):
+    model.will(bash("until [ -e go ]; do sleep 0.02; done"))
+    rpc = Rpc(project, "--yolo")
+    rpc.send("prompt", text="Work.")
+    rpc.until("tool_start")
+    rpc.send("steer", text="!touch typed", ref="s")
+    rpc.send("prompt", text="Look.", attachments=[{"type": "image", "media_type": "image/png", "data": "bm8="}])
+    assert "not a PNG" in rpc.until("error")["text"]
+    project.write("go")
+    assert rpc.until("handled")["ref"] == "s" and rpc.end() == 0
+    assert project.read("typed") == "" and "Look." not in model.seen
+
+
 def test_at_the_end_of_input_waiting_prompts_finish_and_nothing_is_approved(project, model):
     model.will("One.", write("a.txt", "x"))
     rpc = Rpc(project)

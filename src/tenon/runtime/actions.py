@@ -26,6 +26,8 @@ class Action(Struct):
     """What the user asked for, by typing it or in trusted config, needs no approval. Deny rules still hold."""
     advice: Literal["allow", "ask"] | None = None
     """A hook's wish. `allow` never beats a deny or ask rule."""
+    why_ask: str = "a hook wants it approved"
+    """What the user is told when `advice` is `ask`."""
     sandboxed: bool = False
     """Set by the gate."""
 

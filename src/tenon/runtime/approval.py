@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 MAX_BLOCKED_LINES = 10
 """How many different refusals the error of a headless turn spells out. The receipt lists them all."""
 
-_HOOK_ASKS = Concern("a hook wants it approved", firm=True)
-
 
 class _Approvals:
     def __init__(self) -> None:
@@ -61,7 +59,7 @@ async def _judge(action: Action) -> Ruling:
     if ruling.decision == "deny":
         raise Refused(f"Refused: {ruling.reason}. Do not try to get round this.")
     if action.advice == "ask":
-        return replace(ruling, concerns=(*ruling.concerns, _HOOK_ASKS))
+        return replace(ruling, concerns=(*ruling.concerns, Concern(action.why_ask, firm=True)))
     return replace(ruling, concerns=()) if action.advice == "allow" and not ruling.firm else ruling
 
 

@@ -6,10 +6,12 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct
 
-from tenon.core.errors import UsageError
+from tenon.core.errors import ToolError, UsageError
 from tenon.core.events import Answer
 from tenon.core.messages import Attachment, Image
+from tenon.runtime.commands import split_command
 from tenon.runtime.session import Session
+from tenon.workspace.images import check_image
 
 MAX_COMMAND_BYTES = 32 * 2**20
 MAX_WAITING_PROMPTS = 100
@@ -29,7 +31,7 @@ class PromptCommand(_Command, frozen=True, tag="prompt"):
 
 
 class SteerCommand(_Command, frozen=True, tag="steer"):
-    """Words for the model's next step. With no next step, they are a prompt."""
+    """Words for the model's next step. With no next step, or if they are a /command, they are a prompt."""
 
     text: str
 
@@ -57,6 +59,13 @@ def parse_command(data: str | bytes) -> RemoteCommand:
     return command
 
 
+def _checked(image: Image) -> Image:
+    try:
+        return check_image("an attached image", image.data).image
+    except ToolError as error:
+        raise UsageError(str(error)) from None
+
+
 class Remote:
     """Carries out commands without making their sender wait for a turn."""
 
@@ -71,13 +80,14 @@ class Remote:
             case PromptCommand(text, attachments, typed):
                 if len(self._prompts) >= MAX_WAITING_PROMPTS:
                     raise UsageError(f"{MAX_WAITING_PROMPTS} prompts are waiting already; wait for a result")
-                task: asyncio.Task[object] = asyncio.create_task(session.prompt(text, attachments, typed=typed))
+                parts = [_checked(part) if isinstance(part, Image) else part for part in attachments]
+                task: asyncio.Task[object] = asyncio.create_task(session.prompt(text, parts, typed=typed))
                 self._prompts.add(task)
                 task.add_done_callback(self._prompts.discard)
                 task.add_done_callback(lambda _: handled())
                 return
             case SteerCommand(text):
-                if session.runs_anytime(text) or not session.steer(text):
+                if split_command(text) or not session.steer(text):
                     self.send(PromptCommand(text), handled)
                     return
             case InterruptCommand():

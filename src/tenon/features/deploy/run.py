@@ -28,7 +28,7 @@ async def deploy(session: Session, wanted: str) -> str:
     health = _health_effect(session, target)
     action = Action(session, "deploy", one_line(target.command, 200), [run, *health], args={"target": name})
     if session.channel.interactive and session.gate.mode != "yolo":
-        action.advice = "ask"
+        action.advice, action.why_ask = "ask", "undo cannot take a deploy back"
     deployed = await session.perform(action, lambda: _run(action, target.command, DEPLOY_SECONDS))
     if deployed.status != "ok":
         return _failed(session, deployed, f"the deploy to {name} failed ({deployed.summary})", health=False)

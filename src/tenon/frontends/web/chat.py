@@ -94,10 +94,9 @@ class Chat:
     async def _command(self, request: Request) -> Response:
         command = parse_command(await read_bytes(request))
         live = self._hub.use(request.path_params["id"])
-        if isinstance(command, SteerCommand) and split_command(command.text):
-            command = PromptCommand(command.text)
         live.remote.send(command)
-        if isinstance(command, PromptCommand) and command.typed and split_command(command.text):
+        typed = isinstance(command, SteerCommand) or (isinstance(command, PromptCommand) and command.typed)
+        if typed and split_command(command.text):
             live.feed.add(Commanded(live.session.host.secrets.hide(command.text)))
         return reply({}, 202)
 
