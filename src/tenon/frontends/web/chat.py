@@ -95,9 +95,9 @@ class Chat:
         command = parse_command(await read_bytes(request))
         live = self._hub.use(request.path_params["id"])
         live.remote.send(command)
-        typed = isinstance(command, SteerCommand) or (isinstance(command, PromptCommand) and command.typed)
-        if typed and split_command(command.text):
-            live.feed.add(Commanded(live.session.host.secrets.hide(command.text)))
+        match command:
+            case SteerCommand(text) | PromptCommand(text, typed=True) if split_command(text):
+                live.feed.add(Commanded(live.session.host.secrets.hide(text)))
         return reply({}, 202)
 
     async def _attach(self, request: Request) -> Response:
