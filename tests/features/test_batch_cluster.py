@@ -88,8 +88,10 @@ def scenario(project, model, cluster, tmp_path):
     assert not any(map(alive, shells.values())) and not list(tmp_path.glob("theirs/copies/*"))
 
     batch = start("--budget", "5")
-    assert len(at_work(batch)) == 2, "each worker has a task"
+    shells = at_work(batch)
+    assert len(shells) == 2, "each worker has a task"
     cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+    wait_until(lambda: not all(map(alive, shells.values())), 60)  # A worker outlives its node by a moment.
     (tmp_path / "go").touch()
     out, err = batch.communicate(timeout=120)
     assert (batch.returncode, err.count("its worker died")) == (0, 1), err
