@@ -106,6 +106,8 @@ class ModelInfo(Struct):
     dialect: Dialect = "native"
     free: bool = False
     """It runs on the user's own machine, so a request costs nothing."""
+    unpriced_nearby: bool = False
+    """It is served on loopback and has no price, so time matters more than an exact count of tokens."""
 
 
 class Model(Protocol):

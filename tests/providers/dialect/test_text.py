@@ -124,6 +124,22 @@ async def test_a_model_that_repeats_itself_is_cut_off(project, turn):
     assert "x = 1" not in project.read("calc.py") and "cut off" in project.notices
 
 
+async def test_prose_that_goes_in_circles_is_cut_off(project, turn):
+    project.write("calc.py", STUB)
+    again = "However, the problem asks for twice the number, which this is not.\n\n"
+    await turn("Implement double in calc.py.", Reply([again, again, doubles("n * 3")]), doubles("n * 2"))
+    assert "n * 2" in project.read("calc.py") and "cut off" in project.notices
+
+
+@pytest.mark.parametrize(("after", "counted"), [(["\n"], True), (["\n", "Or:\n", doubles("n * 3")], False)])
+async def test_a_local_server_is_stopped_once_it_talks_on_after_its_code(project, turn, after, counted):
+    project.write("calc.py", STUB)
+    usage = {"prompt_tokens": 9000, "completion_tokens": 10}
+    reply = Reply(["```python\ndef double(n):\n    return n * 2\n", "```", *after], usage=usage)
+    result = await turn("Implement double in calc.py.", reply)
+    assert "n * 2" in project.read("calc.py") and (result.usage.input == 9000) == counted
+
+
 async def test_a_follow_up_is_about_the_file_last_changed(project, model):
     project.write("calc.py", STUB)
     model.will(doubles("n * 2"), doubles("n + n"))

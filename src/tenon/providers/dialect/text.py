@@ -25,6 +25,7 @@ from tenon.providers.dialect.turn import Try, Turn, says
 
 MAX_TRIES = 3
 """Requests for one function or file, while the answers are unusable, before the check runs again."""
+MIN_SENTENCE_WORDS = 10
 DEFAULT_WINDOW = 8192
 CHARS_PER_TOKEN = 3
 
@@ -176,22 +177,35 @@ async def _ask(model: Model, request: Request, turn: Turn, attempt: Attempt) -> 
     earlier = _recent(turn, _room(model) // 4) if isinstance(attempt, FileAttempt) else []
     temperature = max(attempt.temperature, request.temperature or 0)
     asked = replace(request, system="", messages=[*as_chat(earlier), question], tools=(), temperature=temperature)
-    text, pieces = "", 0
+    text, pieces, complete = "", 0, False
+    may_stop = model.info.free or model.info.unpriced_nearby
     async with aclosing(model.stream(asked)) as parts:
         async for part in parts:
+            if complete and isinstance(part, Delta) and part.text.strip():
+                break
             yield part
             if isinstance(part, Restart):
-                text = ""
+                text, complete = "", False
             elif isinstance(part, Delta) and not part.reasoning:
                 text, pieces = text + part.text, pieces + 1
-                runaway = len(text) > attempt.max_chars
-                if runaway or (model.info.free and "`" in part.text and _is_complete(attempt, text)):
+                if len(text) > attempt.max_chars or ("\n" in part.text and _goes_in_circles(text)):
                     break
+                complete = complete or (may_stop and "`" in part.text and _is_complete(attempt, text))
         else:
             return
     # A stream that is closed early reports no usage, so it is estimated.
     yield Usage(input=len(attempt.prompt) // CHARS_PER_TOKEN, output=pieces, cost_usd=0.0 if model.info.free else None)
-    yield Assistant([Text(text)], stop="length" if runaway else "end")
+    yield Assistant([Text(text)], stop="end" if complete else "length")
+
+
+def _goes_in_circles(text: str) -> bool:
+    """Whether a whole sentence of prose has come again. Code may repeat a line for good reason."""
+    if len(pieces := text.split("```")) % 2 == 0:
+        return False
+    sentences = [
+        line for line in pieces[-1].split("\n")[:-1] if line[:1].isupper() and len(line.split()) >= MIN_SENTENCE_WORDS
+    ]
+    return len(set(sentences)) < len(sentences)
 
 
 def _is_complete(attempt: Attempt, text: str) -> bool:

@@ -47,6 +47,7 @@ class WireModel(ABC):
         self.info = ModelInfo(
             endpoint.name, endpoint.provider, endpoint.id, config.context_window, config.max_output, free=free
         )
+        self.info.unpriced_nearby = is_loopback(endpoint.base_url) and config.input_price is None
         self.http = Http()
         self.refused_fields: set[str] = set()
         self._rounds = Rounds(self._encode_round)
