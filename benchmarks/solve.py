@@ -1,4 +1,4 @@
-"""Has Tenon, the bare model, pi and Aider solve the same tasks, on one llama.cpp server and with one time limit.
+"""Has Tenon, the bare model, pi and Aider solve the same tasks, on one Ollama server and with one time limit.
 
     python benchmarks/solve.py TASKS --gguf MODEL.gguf --results FILE.jsonl
 
@@ -7,6 +7,7 @@ agents run in a network namespace that has only loopback, so this needs Linux.
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -21,7 +23,7 @@ import msgspec
 import peers
 from solve_agents import AGENTS, MAX_REPLY_TOKENS, MODEL, WINDOW, Job, Task, run
 
-PORT = 8391
+HOST = "127.0.0.1:8391"
 SERVER_SECONDS = 300
 GRADE_SECONDS = 60
 
@@ -49,10 +51,10 @@ def main() -> None:
         peers.isolate()
         logs = options.results.absolute().with_suffix(".logs")
         logs.mkdir(parents=True, exist_ok=True)
-        with _server(options.gguf, logs / "server.log") as url:
+        with _server(options.gguf, options.modelfile, logs / "server.log"):
             for agent, task in pending:
                 _wait_until_idle()
-                result = attempt(agent, task, url, options, logs)
+                result = attempt(agent, task, options, logs)
                 with options.results.open("ab") as file:
                     file.write(msgspec.json.encode(result) + b"\n")
                 print(f"{task.id} {agent}: {'solved' if result.solved else 'failed'}, {result.seconds} s", flush=True)
@@ -62,16 +64,19 @@ def main() -> None:
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tasks", type=Path, help="a .jsonl file with a task on each line, or a .toml file of [[task]]")
-    parser.add_argument("--gguf", type=Path, required=True, help="the model, served by llama-server from PATH")
+    parser.add_argument("--gguf", type=Path, required=True, help="the model, served by the ollama on PATH")
+    chatml = Path(__file__).with_name("chatml.Modelfile")
+    parser.add_argument("--modelfile", type=Path, default=chatml, help="its chat template; by default, SmolLM2's")
     parser.add_argument("--results", type=Path, required=True, help="transcripts go into a folder beside it")
     parser.add_argument("--agent", choices=AGENTS, action="append", help="may be repeated; by default, all")
     parser.add_argument("--only", metavar="ID", nargs="+", help="just these tasks")
     parser.add_argument("--seconds", type=float, default=300, help="for one agent on one task (default: 300)")
     options = parser.parse_args()
-    if missing := [program for program in ("llama-server", "git") if not shutil.which(program)]:
+    if missing := [program for program in ("ollama", "git") if not shutil.which(program)]:
         parser.error(f"not on PATH: {', '.join(missing)}")
-    if not options.gguf.is_file():
-        parser.error(f"{options.gguf} is not a file")
+    for path in (options.gguf, options.modelfile):
+        if not path.is_file():
+            parser.error(f"{path} is not a file")
     return options
 
 
@@ -90,48 +95,44 @@ def _results(path: Path) -> list[Result]:
 
 
 @contextmanager
-def _server(gguf: Path, log: Path) -> Iterator[str]:
-    command = [
-        *("llama-server", "-m", str(gguf), "--alias", MODEL, "--host", "127.0.0.1", "--port", str(PORT), "--offline"),
-        *("-c", str(WINDOW), "-n", str(MAX_REPLY_TOKENS), "-np", "1", "--jinja", "--temp", "0"),
-    ]
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
-        try:
-            deadline = time.monotonic() + SERVER_SECONDS
-            while _slots() is None:
-                if server.poll() is not None or time.monotonic() > deadline:
-                    sys.exit(f"llama-server did not start; see {log}")
-                time.sleep(0.5)
-            yield f"http://127.0.0.1:{PORT}/v1"
-        finally:
-            server.kill()
-
-
-def _slots() -> list[dict[str, object]] | None:
-    """None while the server is loading or too busy to say."""
-    with suppress(OSError), closing(HTTPConnection("127.0.0.1", PORT, timeout=5)) as connection:
-        connection.request("GET", "/slots")
-        response = connection.getresponse()
-        return list(msgspec.json.decode(response.read())) if response.status == 200 else None
-    return None
+def _server(gguf: Path, modelfile: Path, log: Path) -> Iterator[None]:
+    """Ollama, since its conda-forge build uses the processor's vector instructions and llama.cpp's does not."""
+    limits = f"PARAMETER num_ctx {WINDOW}\nPARAMETER num_predict {MAX_REPLY_TOKENS}\n"
+    with tempfile.TemporaryDirectory() as home, log.open("w") as output:
+        (recipe := Path(home, "Modelfile")).write_text(f"FROM {gguf.resolve()}\n{limits}{modelfile.read_text()}")
+        env = {"PATH": os.environ["PATH"], "HOME": home, "OLLAMA_HOST": HOST, "OLLAMA_NO_CLOUD": "1"}
+        start = partial(subprocess.Popen, env=env | {"OLLAMA_KEEP_ALIVE": "-1"}, stdout=output, stderr=output)
+        with start(["ollama", "serve"]) as server:
+            try:
+                deadline = time.monotonic() + SERVER_SECONDS
+                while start(["ollama", "list"]).wait():
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        sys.exit(f"Ollama did not start; see {log}")
+                    time.sleep(0.5)
+                if start(["ollama", "create", MODEL, "-f", str(recipe)]).wait():
+                    sys.exit(f"Ollama did not take the model; see {log}")
+                yield
+            finally:
+                server.terminate()
 
 
 def _wait_until_idle() -> None:
-    """A request that one agent left behind must not use up the time of the next."""
-    deadline = time.monotonic() + SERVER_SECONDS
-    while (slots := _slots()) is None or any(slot["is_processing"] for slot in slots):
-        if time.monotonic() > deadline:
-            sys.exit("llama-server has stopped answering. Run the same command again to go on.")
-        time.sleep(0.5)
+    """Neither loading the model nor a request that one agent left behind may use up the time of the next."""
+    body = {"model": MODEL, "prompt": "Hello", "stream": False, "options": {"num_predict": 1}}
+    with suppress(OSError), closing(HTTPConnection(HOST, timeout=SERVER_SECONDS)) as connection:
+        connection.request("POST", "/api/generate", msgspec.json.encode(body))
+        if connection.getresponse().status == 200:
+            return
+    sys.exit("Ollama has stopped answering. Run the same command again to go on.")
 
 
-def attempt(agent: str, task: Task, url: str, options: argparse.Namespace, logs: Path) -> Result:
+def attempt(agent: str, task: Task, options: argparse.Namespace, logs: Path) -> Result:
     """The grade is the verify command's, on the files as the agent left them, with the tests restored."""
     transcript = logs / f"{task.id.replace('/', '-')}.{agent}.txt"
     transcript.write_text("")
     with tempfile.TemporaryDirectory() as scratch:
         project, home = Path(scratch, "project"), Path(scratch, "home")
-        job = Job(task, project, home, url, options.seconds, transcript)
+        job = Job(task, project, home, f"http://{HOST}/v1", options.seconds, transcript)
         _write(project, task.files | task.tests)
         _write(home, {".gitconfig": "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n"})
         run(["sh", "-c", "git init -qb main && git add -A && git commit -qm Start"], job).check_returncode()

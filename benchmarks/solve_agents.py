@@ -100,6 +100,8 @@ def _ask(job: Job, prompt: str) -> None:
                     raise TimeoutError
                 if line.startswith(b"data: {"):
                     reply += "".join(choice["delta"].get("content") or "" for choice in json.loads(line[6:])["choices"])
+                if len(job.task.files) == 1 and reply.count("```") == 2:
+                    break  # Only the first block for a file is saved.
     finally:
         job.transcript.write_text(f"{prompt}\n\n{reply}\n")
         _save_code(job, reply)
@@ -115,7 +117,9 @@ def _save_code(job: Job, reply: str) -> None:
 
 
 def pi(job: Job) -> None:
-    models = [{"id": MODEL, "contextWindow": WINDOW, "maxTokens": MAX_REPLY_TOKENS}]
+    models = [
+        {"id": MODEL, "contextWindow": WINDOW, "maxTokens": MAX_REPLY_TOKENS, "samplingParams": {"temperature": 0}}
+    ]
     provider = {"baseUrl": job.url, "api": "openai-completions", "apiKey": "dummy", "models": models}
     _save(job.home / ".pi/agent/models.json", {"providers": {"local": provider}})
     settings = {"defaultProvider": "local", "defaultModel": MODEL, "enableInstallTelemetry": False}
