@@ -140,6 +140,20 @@ async def test_a_local_server_is_stopped_once_it_talks_on_after_its_code(project
     assert "n * 2" in project.read("calc.py") and (result.usage.input == 9000) == counted
 
 
+@pytest.mark.parametrize(
+    "test",
+    [
+        "from calc import double as twice\n\nassert twice(2) == 4\n",
+        "from calc import double\n\n\ndef holds(twice):\n    assert twice(2) == 4\n\n\nholds(double)\n",
+    ],
+)
+async def test_tests_that_use_another_name_are_shown_with_the_real_one(project, model, turn, test):
+    project.write("calc.py", STUB)
+    project.write("test_calc.py", test)
+    await turn("Implement double in calc.py so that test_calc.py passes.", doubles("n * 2"))
+    assert "assert double(2) == 4" in model.seen and "twice(" not in model.seen
+
+
 async def test_a_follow_up_is_about_the_file_last_changed(project, model):
     project.write("calc.py", STUB)
     model.will(doubles("n * 2"), doubles("n + n"))

@@ -57,7 +57,7 @@ class FunctionAttempt:
         self.max_chars = FUNCTION_REPLY_CHARS + 2 * len(target.definition.text)
         self._shown = self._helpers()
         language, name = language_of(target.path), target.definition.name
-        checks = fault.check.split("\n") if fault.check else []
+        checks = suspects.by_its_name(turn, name, fault.check).split("\n") if fault.check else []
         self.prompt = _render(
             wording,
             task=turn.task,

@@ -114,7 +114,7 @@ def errors(output: str) -> str:
 
 def examples(turn: Turn, name: str) -> list[str]:
     """Lines of the tests that check a call of `name`."""
-    texts = [text for path, text in turn.files.items() if task.is_test(path)]
+    texts = [by_its_name(turn, name, text) for text in _tests(turn)]
     calls = (
         _statement(text, row)
         for text in texts
@@ -122,6 +122,21 @@ def examples(turn: Turn, name: str) -> list[str]:
         if f"{name}(" in line and name in words(line) and _CHECKS.search(line)
     )
     return [call for call in dict.fromkeys(calls) if len(call) <= MAX_LINE_CHARS][:MAX_EXAMPLES]
+
+
+def by_its_name(turn: Turn, name: str, code: str) -> str:
+    """Tests may call a function under another name: imported `as` one, or handed to a helper that checks it."""
+    tests, own = "\n".join(_tests(turn)), re.escape(name)
+    aliases = re.findall(rf"\b{own} as (\w+)", tests)
+    for helper in set(re.findall(rf"\b(\w+)\({own}[,)]", tests)):
+        aliases += re.findall(rf"\b(?:def|function|fn|func) {helper}\((\w+)", tests)
+    for alias in aliases:
+        code = re.sub(rf"(?<![\w.]){alias}\(", f"{name}(", code)
+    return code
+
+
+def _tests(turn: Turn) -> list[str]:
+    return [text for path, text in turn.files.items() if task.is_test(path)]
 
 
 def _statement(text: str, row: int) -> str:
