@@ -44,7 +44,7 @@ def main() -> None:
         sys.exit(f"{options.tasks} has no task {', '.join(sorted(unknown))}")
     agents = options.agent or list(AGENTS)
     done = {(result.agent, result.task) for result in _results(options.results)}
-    pending = [(agent, task) for task in tasks for agent in agents if (agent, task.id) not in done]
+    pending = [(agent, task) for agent in agents for task in tasks if (agent, task.id) not in done]
     if pending:
         for peer in sorted({agent for agent, _ in pending} & set(peers.PINNED)):
             peers.install(peer)
@@ -52,9 +52,11 @@ def main() -> None:
         logs = options.results.absolute().with_suffix(".logs")
         logs.mkdir(parents=True, exist_ok=True)
         with _server(options.gguf, options.modelfile, logs / "server.log"):
+            _wait_until_idle()
             for agent, task in pending:
-                _wait_until_idle()
                 result = attempt(agent, task, options, logs)
+                if result.timed_out:
+                    _wait_until_idle()
                 with options.results.open("ab") as file:
                     file.write(msgspec.json.encode(result) + b"\n")
                 print(f"{task.id} {agent}: {'solved' if result.solved else 'failed'}, {result.seconds} s", flush=True)
