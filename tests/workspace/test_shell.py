@@ -192,3 +192,9 @@ async def test_a_program_gets_input_a_deadline_and_a_cap(project):
         await run_program(["no-such-program"], cwd=project.root, timeout=20)
     with pytest.raises(TenonError, match="not a git repository"):
         await git(project.root, "status")
+
+
+async def test_an_exit_is_seen_on_a_system_without_process_descriptors(tmp_path, monkeypatch):
+    monkeypatch.delattr("os.pidfd_open", raising=False)
+    done = await run_program(["sh", "-c", "echo out; kill -TERM $$"], cwd=tmp_path, timeout=30)
+    assert (done.exit, done.stdout) == (143, b"out\n")

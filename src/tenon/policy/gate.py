@@ -15,6 +15,8 @@ from tenon.policy.rules import Rule, tool_key
 from tenon.policy.ruling import Concern, Ruling
 from tenon.policy.settings import MODES, Mode, Permissions, PolicySettings
 
+QUICK_COMMAND_CHARS = 500
+_EXPANDING = frozenset("*?[{$")
 _JUDGED_BY_EFFECT = ("read", "edit", "bash", "webfetch")
 """Tools whose rules speak of a path, a command or a host."""
 
@@ -92,6 +94,14 @@ class Gate:
                 concerns += _concerns(judge, effect)
         left = [each for each in concerns if each.refuses] or [c for c in concerns if c.key not in self.book.approved]
         return Ruling(tuple(dict.fromkeys(left)), sandboxed, unconfined)
+
+    def may_take_long(self, run: Run) -> bool:
+        """Whether judging it may try the sandbox, expand a pattern, walk a folder or parse a long script."""
+        from tenon.policy.analysis import analyse
+
+        if self.wants_sandbox or len(run.command) > QUICK_COMMAND_CHARS or not _EXPANDING.isdisjoint(run.command):
+            return True
+        return any(access.sweep for access in analyse(run.command, str(run.cwd)).accesses)
 
     def may_read(self, path: Path, *, within: Path | None = None) -> bool:
         """Whether this file could be read unasked. `within` is a folder that the gate has already let through."""

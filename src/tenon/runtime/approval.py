@@ -54,8 +54,8 @@ async def _judge(action: Action) -> Ruling:
         judge = partial(gate.for_user, effects, action.name, subjects=subjects)
     else:
         judge = partial(gate.judge, effects, action.name, subjects=subjects, models=acting_models(action.session))
-    # Judging a command may walk a folder or try the sandbox.
-    ruling = await asyncio.to_thread(judge) if any(isinstance(effect, Run) for effect in effects) else judge()
+    slow = any(isinstance(effect, Run) and gate.may_take_long(effect) for effect in effects)
+    ruling = await asyncio.to_thread(judge) if slow else judge()
     if ruling.decision == "deny":
         raise Refused(f"Refused: {ruling.reason}. Do not try to get round this.")
     if action.advice == "ask":

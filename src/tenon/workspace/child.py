@@ -14,6 +14,7 @@ from tenon.workspace import lifetime
 
 GRACE_SECONDS = 1.0  # between TERM and KILL
 DRAIN_SECONDS = 0.1  # how long a descendant may hold a pipe open after the child has exited
+QUIET_SECONDS = 0.01  # a quick command is read once, at its end, which costs less than waking for each write
 _CHUNK_BYTES = 1 << 16
 
 
@@ -26,15 +27,17 @@ class Pipe:
         self._read_end, self.fd = os.pipe()
         self.closed: asyncio.Future[None] = self._loop.create_future()
         os.set_blocking(self._read_end, False)
-        self._loop.add_reader(self._read_end, self._read)
+        self._listening = self._loop.call_later(QUIET_SECONDS, self._loop.add_reader, self._read_end, self._read)
 
     def catch_up(self) -> None:
         """Take what is waiting now, with no turn of the event loop."""
-        if not self.closed.done():
-            self._read()
+        for _ in range(2):  # what is waiting, then its end
+            if not self.closed.done():
+                self._read()
 
     def close(self) -> None:
         if not self.closed.done():
+            self._listening.cancel()
             self._loop.remove_reader(self._read_end)
             os.close(self._read_end)
             self.closed.set_result(None)
@@ -88,7 +91,7 @@ class Child:
         self._tied = True
         lifetime.tie(self._group)
         self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        threading.Thread(target=self._reap, name="reap", daemon=True).start()
+        self._await_exit()
 
     @property
     def signalled(self) -> bool:
@@ -101,6 +104,8 @@ class Child:
 
     async def drain(self) -> bool:
         """Read the last output. False if some descendant still holds a pipe: nothing waits for that."""
+        for pipe in self._pipes:
+            pipe.catch_up()
         if waiting := [pipe.closed for pipe in self._pipes if not pipe.closed.done()]:
             await asyncio.wait(waiting, timeout=DRAIN_SECONDS)
         for pipe in self._pipes:
@@ -157,7 +162,27 @@ class Child:
         for pipe in self._pipes:
             pipe.close()
 
+    def _await_exit(self) -> None:
+        """A descriptor tells of it sooner than a thread, but only Linux 5.3 and later have one."""
+        loop = self.exited.get_loop()
+        try:
+            descriptor = os.pidfd_open(self._process.pid)
+        except (AttributeError, OSError):
+            threading.Thread(target=self._wait_in_thread, name="reap", daemon=True).start()
+            return
+
+        def ended() -> None:
+            loop.remove_reader(descriptor)
+            os.close(descriptor)
+            self._reap()
+
+        loop.add_reader(descriptor, ended)
+
+    def _wait_in_thread(self) -> None:
+        self._process.wait()
+        with suppress(RuntimeError):  # the loop has closed
+            self.exited.get_loop().call_soon_threadsafe(self._reap)
+
     def _reap(self) -> None:
         status = self._process.wait()
-        with suppress(RuntimeError):  # the loop has closed
-            self.exited.get_loop().call_soon_threadsafe(self.exited.set_result, status if status >= 0 else 128 - status)
+        self.exited.set_result(status if status >= 0 else 128 - status)
