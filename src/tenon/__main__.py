@@ -40,7 +40,9 @@ def _run(argv: list[str]) -> int:
         frontend = _FRONTENDS.get(invocation.subcommand, "cli")
         if frontend == "terminal" and invocation.headless:
             frontend = "cli"
-        status: int = import_module(f"tenon.frontends.{frontend}").main(invocation)
+        module = import_module(f"tenon.frontends.{frontend}")
+        gc.freeze()  # or the first collection, during the first step, would go through all that was imported
+        status: int = module.main(invocation)
         sys.stdout.flush()
     except BrokenPipeError:
         raise

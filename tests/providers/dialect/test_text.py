@@ -154,6 +154,13 @@ async def test_tests_that_use_another_name_are_shown_with_the_real_one(project, 
     assert "assert double(2) == 4" in model.seen and "twice(" not in model.seen
 
 
+async def test_the_second_wording_shows_a_helper_where_the_file_has_it(project, model, turn):
+    start = 'def half(n):\n    return n / 2\n\n\ndef double(n):\n    """The inverse of half."""\n'
+    project.write("calc.py", f"{start}    raise NotImplementedError\n")
+    await turn("Implement double in calc.py.", "No idea.", doubles("n * 2"))
+    assert model.requests[1]["messages"][-1]["content"] == f"Complete this function:\n\n```python\n{start}```"
+
+
 async def test_a_follow_up_is_about_the_file_last_changed(project, model):
     project.write("calc.py", STUB)
     model.will(doubles("n * 2"), doubles("n + n"))

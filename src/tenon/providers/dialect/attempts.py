@@ -58,12 +58,17 @@ class FunctionAttempt:
         self._shown = self._helpers()
         language, name = language_of(target.path), target.definition.name
         checks = suspects.by_its_name(turn, name, fault.check).split("\n") if fault.check else []
+        outside = [other for other in self._shown if not self._is_sibling(other)]
+        above = [other for other in outside if wording == "bare" and other.path == target.path]  # as in the file
         self.prompt = _render(
             wording,
             task=turn.task,
             name=name,
-            context=_join(_attached(turn), _titled("It can use this code:", self._outside(), language)),
-            stub=fenced(self._in_place(_signature(first_version(turn, target))), language),
+            context=_join(
+                _attached(turn),
+                _titled("It can use this code:", _texts(o for o in outside if o not in above), language),
+            ),
+            stub=fenced(self._in_place(_signature(first_version(turn, target)), above), language),
             code=fenced(self._in_place(target.definition.comment + target.definition.text), language),
             examples=_titled("It must pass these tests:", suspects.examples(turn, name) or checks, language),
             failure=_join(_titled("This test fails:", checks, language), fault.error or _tail(turn.failure)),
@@ -102,16 +107,13 @@ class FunctionAttempt:
         owner = self._target.definition.owner
         return bool(owner) and (other.path, other.definition.owner) == (self._target.path, owner)
 
-    def _outside(self) -> list[str]:
-        return [textwrap.dedent(other.definition.text) for other in self._shown if not self._is_sibling(other)]
-
-    def _in_place(self, code: str) -> str:
-        """`code` below the file's imports, and inside its class."""
+    def _in_place(self, code: str, above: Sequence[Target] = ()) -> str:
+        """`code` below the file's imports and `above`, and inside its class."""
         known, owner = self._turn.outline(self._target.path), self._target.definition.owner
         code = "\n".join([*(other.definition.text for other in self._shown if self._is_sibling(other)), code])
         if container := next((d for d in known.definitions if d.kind == "container" and d.name == owner), None):
             code = f"{container.head}\n{code}" if container.head.endswith(":") else f"{container.head}{{\n{code}}}"
-        imports = "\n".join(known.imports)
+        imports, code = "\n".join(known.imports), "\n\n".join([*_texts(above), code])
         return _join(imports if len(imports) <= MAX_CONTEXT_CHARS // 4 else "", code)
 
     def apply(self, blocks: Sequence[Block]) -> dict[str, str]:
@@ -298,6 +300,10 @@ def _signature(definition: Definition) -> str:
         return f"{start}{hints}\n"
     margin = definition.head[: len(definition.head) - len(definition.head.lstrip())]
     return f"{start}{{{hints}\n{margin}}}\n"
+
+
+def _texts(helpers: Iterable[Target]) -> list[str]:
+    return [textwrap.dedent(helper.definition.text) for helper in helpers]
 
 
 def _attached(turn: Turn) -> str:
