@@ -65,7 +65,7 @@ class Store:
             if not (label := self.folder / "root").exists() or not label.stat().st_size:
                 label.write_bytes(os.fsencode(self._root))
             connection = sqlite3.connect(
-                self.folder / "objects.db", LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self.folder / "objects.db", timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             connection.executescript(_SCHEMA)
             self._connection = connection
