@@ -62,7 +62,9 @@ def listening(make_app):
 
     def start():
         stop()
-        config = uvicorn.Config(make_app(url), log_config=None, log_level="critical", ws="none")
+        config = uvicorn.Config(
+            make_app(url), log_config=None, log_level="critical", ws="none", timeout_graceful_shutdown=1
+        )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
         thread.start()

@@ -2,9 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import StringIO
-from os.path import commonprefix
 
 CONTEXT_LINES = 3
 MAX_FINE_LINES = 200
@@ -84,8 +83,7 @@ def _between_anchors(old: list[str], new: list[str]) -> Iterator[Range]:
         return
     from difflib import SequenceMatcher
 
-    head = len(commonprefix([old, new]))
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(len(old), len(new)) <= MAX_FINE_LINES:
         ranges = [code[1:] for code in SequenceMatcher(None, old, new).get_opcodes() if code[0] != "equal"]
@@ -94,3 +92,13 @@ def _between_anchors(old: list[str], new: list[str]) -> Iterator[Range]:
     else:
         ranges = [(0, len(old), 0, len(new))]
     yield from ((head + a, head + b, head + c, head + d) for a, b, c, d in ranges)
+
+
+def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many items the two share at the start, and how many of the rest at the end."""
+
+    def shared(a: Sequence[object], b: Sequence[object]) -> int:
+        return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+    head = shared(old, new)
+    return head, shared(old[head:][::-1], new[head:][::-1])

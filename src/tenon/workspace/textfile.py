@@ -4,13 +4,12 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
-from os.path import commonprefix
 
 from msgspec import Struct
 
 from tenon.core.errors import ToolError
 from tenon.core.text import decode, well_formed
-from tenon.workspace.linediff import changed_ranges, split_lines
+from tenon.workspace.linediff import changed_ranges, common_ends, split_lines
 
 
 class Splice(Struct, frozen=True, order=True):
@@ -104,8 +103,7 @@ class TextFile:
 
     def _trimmed(self, splice: Splice) -> Splice:
         old, new = self.text[splice.start : splice.end], splice.new
-        head = len(commonprefix([old, new]))
-        tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+        head, tail = common_ends(old, new)
         return Splice(splice.start + head, splice.end - tail, new[head : len(new) - tail])
 
 
