@@ -1,3 +1,4 @@
+import asyncio
 import shlex
 import socket
 import sys
@@ -159,3 +160,11 @@ def test_the_seatbelt_profile_denies_git_after_it_allows_the_project(project):
     allowed = argv[2].index(f'file-write* (subpath (param "{names[str(project.root)]}"')
     assert argv[2].index(f'(deny file-write* (subpath (param "{names[str(project.root / ".git")]}"') > allowed
     assert str(project.root) not in argv[2]
+
+
+@system
+async def test_a_sandbox_that_is_closing_does_not_become_a_job(shell):
+    async def several():
+        return {(await inside(shell, "echo a")).text for _ in range(25)}
+
+    assert await asyncio.gather(*(several() for _ in range(4))) == [{"a"}] * 4

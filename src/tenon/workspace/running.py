@@ -1,5 +1,6 @@
 """One shell command, from its start to the end of the last process that it left behind."""
 
+import asyncio
 import errno
 import fcntl
 import os
@@ -25,6 +26,8 @@ TRACE = Path(__file__).with_name("trace.bash")
 MAX_TRACED_COMMANDS = 5000
 MAX_REPORT_BYTES = 4 * 1024**2
 MAX_NOTED_FAILURES = 5
+SANDBOX_PROCESSES = frozenset({"bwrap"})
+SANDBOX_EXIT_SECONDS = 2
 _PRIVATE_DESCRIPTORS = 150  # above those that scripts use, and below macOS's limit of 256
 
 
@@ -72,6 +75,15 @@ class Running:
             if isinstance(error, OSError) and error.errno == errno.E2BIG:
                 raise ToolError("The command is too long for the system. Write it to a file and run that.") from None
             raise ToolError(f"The command could not start: {why_not_started(error, argv[0])}.") from None
+
+    async def survivors(self) -> dict[int, str]:
+        """What the command left running. A sandbox outlives its command by a moment, which is no reason for a job."""
+        deadline = time.monotonic() + SANDBOX_EXIT_SECONDS
+        while (found := await self.child.survivors()) and SANDBOX_PROCESSES.issuperset(found.values()):
+            if time.monotonic() > deadline:
+                break
+            await asyncio.sleep(0.005)
+        return found
 
     def traced(self) -> Traced:
         for pipe in self._reports:

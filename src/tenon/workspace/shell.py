@@ -19,7 +19,7 @@ from tenon.core.tools import Outcome
 from tenon.workspace.jobs import Job, Jobs
 from tenon.workspace.output import Output
 from tenon.workspace.process import UNATTENDED, find_program
-from tenon.workspace.running import Running, name_status
+from tenon.workspace.running import SANDBOX_PROCESSES, Running, name_status
 from tenon.workspace.variables import NEVER_CARRIED, Changes, State, applied, difference, steers_programs
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Shell:
         try:
             status = await running.child.wait(seconds)
             took = time.monotonic() - running.started
-            survivors = {} if status is None else await running.child.survivors()
+            survivors = {} if status is None else await running.survivors()
         except BaseException:
             running.hide()
             await running.end()
@@ -191,7 +191,7 @@ class Shell:
         return [f"now in {moved_to}"]
 
     async def _adopt(self, running: Running, survivors: dict[int, str], *, keep: bool) -> str:
-        names = ", ".join(sorted(set(survivors.values()) - {"bwrap"})[:5])
+        names = ", ".join(sorted(set(survivors.values()) - SANDBOX_PROCESSES)[:5])
         if keep and not self.jobs.full:
             return f"still running as job {self.jobs.add(running, JOB_SECONDS).id}: {names}"
         await running.end()
