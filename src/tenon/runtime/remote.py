@@ -6,12 +6,12 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct
 
-from tenon.core.errors import ToolError, UsageError
+from tenon.core.errors import UsageError
 from tenon.core.events import Answer
 from tenon.core.messages import Attachment, Image
 from tenon.runtime.commands import split_command
 from tenon.runtime.session import Session
-from tenon.workspace.images import check_image
+from tenon.workspace.images import attached_image
 
 MAX_COMMAND_BYTES = 32 * 2**20
 MAX_WAITING_PROMPTS = 100
@@ -59,13 +59,6 @@ def parse_command(data: str | bytes) -> RemoteCommand:
     return command
 
 
-def _checked(image: Image) -> Image:
-    try:
-        return check_image("an attached image", image.data).image
-    except ToolError as error:
-        raise UsageError(str(error)) from None
-
-
 class Remote:
     """Carries out commands without making their sender wait for a turn."""
 
@@ -80,7 +73,7 @@ class Remote:
             case PromptCommand(text, attachments, typed):
                 if len(self._prompts) >= MAX_WAITING_PROMPTS:
                     raise UsageError(f"{MAX_WAITING_PROMPTS} prompts are waiting already; wait for a result")
-                parts = [_checked(part) if isinstance(part, Image) else part for part in attachments]
+                parts = [attached_image(part.data) if isinstance(part, Image) else part for part in attachments]
                 task: asyncio.Task[object] = asyncio.create_task(session.prompt(text, parts, typed=typed))
                 self._prompts.add(task)
                 task.add_done_callback(self._prompts.discard)

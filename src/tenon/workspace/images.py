@@ -4,7 +4,7 @@ import struct
 
 from msgspec import Struct
 
-from tenon.core.errors import ToolError
+from tenon.core.errors import ToolError, UsageError
 from tenon.core.messages import Image
 from tenon.workspace.files import human_size
 
@@ -49,6 +49,14 @@ def check_image(name: str, data: bytes) -> Picture:
     if max(width, height) > MAX_IMAGE_SIDE:
         raise ToolError(f"{name} is {width}×{height}, over {MAX_IMAGE_SIDE} pixels a side. Make a smaller copy.")
     return Picture(Image(f"image/{kind}", data), width, height)
+
+
+def attached_image(data: bytes, name: str = "an attached image") -> Image:
+    """One that the user sent, so a bad one is theirs to replace."""
+    try:
+        return check_image(name, data).image
+    except ToolError as error:
+        raise UsageError(str(error)) from None
 
 
 def _png(data: bytes) -> tuple[int, int, bool]:

@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from tenon.core.errors import ToolError, UsageError
+from tenon.core.errors import UsageError
 from tenon.core.messages import Attachment, Image, UserPart
-from tenon.workspace.images import check_image
+from tenon.workspace.images import attached_image
 
 Block = (
     schema.TextContentBlock
@@ -52,9 +52,7 @@ def _image(media_type: str, data: str) -> Image:
     if not media_type.startswith("image/"):
         raise UsageError(f"Tenon takes no {media_type}; send text or images, or name the file in the prompt")
     try:
-        return check_image("an attached image", base64.b64decode(data)).image
-    except ToolError as error:
-        raise UsageError(str(error)) from None
+        return attached_image(base64.b64decode(data))
     except binascii.Error as error:
         raise UsageError(f"an attached image is not base64: {error}") from None
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from tenon.core.errors import ToolError, UsageError
+from tenon.core.errors import UsageError
 from tenon.core.events import Question
 from tenon.core.messages import Attachment, Image
 from tenon.core.text import decode, one_line
@@ -21,7 +21,7 @@ from tenon.runtime.commands import split_command
 from tenon.runtime.remote import AnswerCommand, PromptCommand, SteerCommand, parse_command
 from tenon.runtime.transcript import about
 from tenon.store.log import Log
-from tenon.workspace.images import check_image, image_type
+from tenon.workspace.images import attached_image, image_type
 from tenon.workspace.textfile import TextFile
 
 WAIT_SECONDS = 20
@@ -108,10 +108,7 @@ class Chat:
 
 def _attachment(name: str, data: bytes, encoding: str) -> Attachment | Image:
     if image_type(data):
-        try:
-            return check_image(name, data).image
-        except ToolError as error:
-            raise UsageError(str(error)) from None
+        return attached_image(data, name)
     if len(data) > MAX_TEXT_BYTES:
         raise UsageError(f"{name} is over {MAX_TEXT_BYTES:,} bytes. Put it in the project, and mention it with @.")
     if (file := TextFile(data, encoding)).binary:
