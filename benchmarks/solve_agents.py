@@ -123,10 +123,12 @@ def pi(job: Job) -> None:
     provider = {"baseUrl": job.url, "api": "openai-completions", "apiKey": "dummy", "models": models}
     _save(job.home / ".pi/agent/models.json", {"providers": {"local": provider}})
     settings = {"defaultProvider": "local", "defaultModel": MODEL, "enableInstallTelemetry": False}
-    _save(job.home / ".pi/agent/settings.json", settings)
+    room = {"reserveTokens": MAX_REPLY_TOKENS, "keepRecentTokens": WINDOW // 4}  # by default, each exceeds the window
+    _save(job.home / ".pi/agent/settings.json", settings | {"compaction": room})
     programs = peers.programs("pi")
     offline = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
-    _peer([str(programs / "pi"), "-p", job.task.prompt], job, PATH=f"{programs}:{os.environ['PATH']}", **offline)
+    command = [str(programs / "pi"), "--mode", "json", "-p", job.task.prompt]
+    _peer(command, job, PATH=f"{programs}:{os.environ['PATH']}", **offline)
 
 
 def aider(job: Job) -> None:
