@@ -65,6 +65,8 @@ def measure(agent: Contestant, mock: Mock, *, long: bool) -> Iterator[tuple[str,
     yield "start", run(agent, mock, echoes(50))
     yield "read", mean(steps(mock))
     yield "bytes", len(mock.first)
+    run(agent, mock, [f"{command} | cat" for command in echoes(50)])
+    yield "pipeline", mean(steps(mock))
     run(agent, mock, [f"{command} | tee note.txt" for command in echoes(50)])
     yield "write", mean(steps(mock))
     yield "memory", peak_memory(agent, mock)
@@ -167,6 +169,7 @@ ROWS = (  # figure, label, the peers whose best is the yardstick, and the most t
     ("start", "Start to first request, ms", ("codex",), 0.6),
     ("keys", "Start to a prompt that takes keys, ms", ("codex",), 0.75),
     ("read", "Per read-only shell step, ms", ("pi",), 0.5),
+    ("pipeline", "The same for a pipeline, ms", (), None),
     ("write", "Per shell step that writes a file, ms", ("pi",), 1),
     ("growth", "Step 500 against step 50", (), 1.5),
     ("memory", "Peak memory over 50 steps, MiB", ("codex", "pi"), 0.5),
@@ -180,10 +183,10 @@ def table(figures: Figures, names: Sequence[str]) -> str:
     lines = [["", *names, "Tenon's target", "Result"], ["---"] * (len(names) + 3)]
     for figure, label, against, most in ROWS:
         values, result = figures.get(figure, {}), ""
-        if all(name in values for name in ("tenon", *against)):
+        if most and all(name in values for name in ("tenon", *against)):
             score = values["tenon"] / min((values[name] for name in against), default=1)
             result = (f"{score:.2f}, " if against else "") + ("met" if score <= most else "missed")
-        target = f"{most:,} of {' and '.join(against)}" if against else f"{most:,}"
+        target = f"{most:,} of {' and '.join(against)}" if against else f"{most:,}" if most else ""
         lines.append([label, *(_number(values[name]) if name in values else "" for name in names), target, result])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -13,6 +13,7 @@ from tenon.workspace.sandbox import unavailable
 from tenon.workspace.shell import Shell, ShellSettings
 
 COMMAND = "echo hi"
+TRACED = f"{COMMAND};"
 
 
 async def bare() -> None:
@@ -22,7 +23,7 @@ async def bare() -> None:
 async def main(runs: int) -> None:
     with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as home:
         shell = Shell(Path(root), Path(home), ShellSettings(), frozenset())
-        ways = {"bash -c": bare, "Tenon": partial(shell.run, COMMAND)}
+        ways = {"bash -c": bare, "Tenon": partial(shell.run, COMMAND), "Tenon, traced": partial(shell.run, TRACED)}
         if why := unavailable():
             print(f"no sandbox: {why}")
         else:

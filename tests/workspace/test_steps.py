@@ -1,8 +1,9 @@
 import random
+import subprocess
 
 import pytest
 
-from tenon.workspace import running
+from tenon.workspace import running, tracing
 from tests.support.processes import open_shell
 
 
@@ -88,6 +89,33 @@ async def test_tracing_is_invisible(shell):
 
 
 async def test_a_long_loop_is_followed_only_so_far_and_says_so(shell, monkeypatch):
-    monkeypatch.setattr(running, "MAX_TRACED_COMMANDS", 20)
+    for module in (running, tracing):
+        monkeypatch.setattr(module, "MAX_TRACED_COMMANDS", 20)
     assert "not followed past 20 commands" in (await shell.run("for i in {1..50}; do :; done; export A=1")).text
     assert (await shell.run("echo $A")).text == "1"
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["t 3", "bin/t 0 'a; b' \"c | d\" {e,f} * ~", "no-such-program x", "echo é", "false", "sh -c 'kill -9 $$'", "env"],
+)
+async def test_a_lone_command_gets_untraced_what_the_trace_would_give(shell, monkeypatch, script):
+    assert tracing.is_lone(script, {})
+    untraced = (await shell.run(script)).ran
+    monkeypatch.setattr(running, "is_lone", lambda *_: False)
+    traced = (await shell.run(script)).ran
+    assert (untraced.exit, untraced.steps) == (traced.exit, traced.steps)
+
+
+def test_nothing_that_may_change_the_shell_is_taken_for_a_lone_command():
+    words = subprocess.check_output(["bash", "-c", "compgen -b -k"], text=True).split()
+    assert {word for word in words if tracing.is_lone(f"{word} x", {})} == {
+        "echo",
+        "false",
+        "pwd",
+        "test",
+        "true",
+        "type",
+    }
+    assert not any(tracing.is_lone(script, {}) for script in ("A=1", "t ${A:=1}", 't "$(t 1)"', "'cd' x", "t\ncd x"))
+    assert not any(tracing.is_lone("up", {name: "x"}) for name in ("BASH_ENV", "BASH_FUNC_up%%"))

@@ -2,8 +2,6 @@
 
 import asyncio
 import errno
-import fcntl
-import os
 import signal
 import time
 from collections.abc import Callable, Mapping
@@ -11,24 +9,22 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tenon.core.details import Step
 from tenon.core.errors import ToolError
 from tenon.core.text import one_line
 from tenon.workspace.child import Child, Pipe
 from tenon.workspace.output import Live, Output
 from tenon.workspace.process import readable, why_not_started
-from tenon.workspace.steps import Traced, read_trace
-from tenon.workspace.variables import State, read_state
+from tenon.workspace.steps import Traced
+from tenon.workspace.tracing import MAX_TRACED_COMMANDS, Trace, is_lone
+from tenon.workspace.variables import State
 
 if TYPE_CHECKING:
     from tenon.workspace.sandbox import Sandbox
 
-TRACE = Path(__file__).with_name("trace.bash")
-MAX_TRACED_COMMANDS = 5000
-MAX_REPORT_BYTES = 4 * 1024**2
 MAX_NOTED_FAILURES = 5
 SANDBOX_PROCESSES = frozenset({"bwrap"})
 SANDBOX_EXIT_SECONDS = 2
-_PRIVATE_DESCRIPTORS = 150  # above those that scripts use, and below macOS's limit of 256
 
 
 class Running:
@@ -47,30 +43,17 @@ class Running:
         self.sandbox = sandbox
         self.started = time.monotonic()
         self._live = Live(on_output) if on_output else None
-        self._trace = bytearray()
-        self._state = bytearray()
         self._printed = Pipe(self._on_output)
-        self._reports = [_private(Pipe(self._on_trace)), _private(Pipe(self._on_state))]
-        env = {
-            **env,
-            "PWD": str(cwd),
-            "BASH_ENV": "$__tenon_file",
-            "__tenon_file": str(TRACE),
-            "__tenon_env": env.get("BASH_ENV", ""),
-            "__tenon_steps": str(self._reports[0].fd),
-            "__tenon_state": str(self._reports[1].fd),
-            "__tenon_budget": str(MAX_TRACED_COMMANDS),
-        }
+        self._trace = None if is_lone(command, env) else Trace()
+        env = {**(self._trace.environment(env) if self._trace else env), "PWD": str(cwd)}
         argv = [bash, "--norc", "-c", "--", command, "bash"]
         try:
             with ExitStack() as stack:
                 inherit: list[int] = []
                 if sandbox:
                     argv, env, inherit = sandbox.wrap(argv, cwd, env, lambda data: stack.enter_context(readable(data)))
-                pipe = self._printed
-                self.child = Child(
-                    argv, cwd=cwd, env=env, stdout=pipe, stderr=pipe, extra=self._reports, inherit=inherit
-                )
+                pipe, reports = self._printed, self._trace.pipes if self._trace else ()
+                self.child = Child(argv, cwd=cwd, env=env, stdout=pipe, stderr=pipe, extra=reports, inherit=inherit)
         except (OSError, ValueError) as error:
             if isinstance(error, OSError) and error.errno == errno.E2BIG:
                 raise ToolError("The command is too long for the system. Write it to a file and run that.") from None
@@ -86,11 +69,10 @@ class Running:
         return found
 
     def traced(self) -> Traced:
-        for pipe in self._reports:
-            pipe.catch_up()
-        finished = self.child.exited.done() and not self.child.signalled
-        traced = read_trace(bytes(self._trace[:MAX_REPORT_BYTES]), self.command, finished=finished)
-        return traced if len(self._trace) <= MAX_REPORT_BYTES else Traced(traced.steps, traced.hidden, False)
+        exited = self.child.exited
+        if self._trace:
+            return self._trace.steps(self.command, finished=exited.done() and not self.child.signalled)
+        return Traced([Step(self.command, exited.result())] if exited.done() else [], [], True)
 
     def remarks(self, output: str, traced: Traced) -> list[str]:
         """What a reader of the output and the exit status would miss."""
@@ -104,7 +86,7 @@ class Running:
         return notes
 
     def state(self) -> State | None:
-        return read_state(bytes(self._state))
+        return self._trace.state() if self._trace else None
 
     def hide(self) -> None:
         """Show what is still waiting, and nothing after it."""
@@ -131,20 +113,6 @@ class Running:
         if self._live:
             self._live.feed(chunk)
 
-    def _on_trace(self, chunk: bytes) -> None:
-        if len(self._trace) <= MAX_REPORT_BYTES:
-            self._trace += chunk
-
-    def _on_state(self, chunk: bytes) -> None:
-        self._state += chunk
-        del self._state[:-MAX_REPORT_BYTES]
-
 
 def name_status(status: int) -> str:
     return f"exit {status}, {signal.Signals(status - 128).name}" if 128 < status < 160 else f"exit {status}"
-
-
-def _private(pipe: Pipe) -> Pipe:
-    low, pipe.fd = pipe.fd, fcntl.fcntl(pipe.fd, fcntl.F_DUPFD_CLOEXEC, _PRIVATE_DESCRIPTORS)
-    os.close(low)
-    return pipe
