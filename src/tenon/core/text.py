@@ -13,9 +13,10 @@ from tenon.core.errors import TenonError, UsageError
 
 T = TypeVar("T")
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Compiled on first use: most text needs none of them, and this module loads at start.
+_SURROGATE = "[\ud800-\udfff]"
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 class Decoded(Struct, frozen=True):
@@ -28,7 +29,7 @@ class Decoded(Struct, frozen=True):
     @property
     def clean(self) -> bool:
         """Whether every byte was valid in this encoding."""
-        return not _SURROGATE.search(self.text)
+        return self.text.isascii() or not re.search(_SURROGATE, self.text)
 
     def encode(self, text: str) -> bytes:
         return self.bom + text.encode(self.codec, "surrogateescape")
@@ -47,7 +48,7 @@ def decode(data: bytes, encoding: str = "utf-8") -> Decoded:
 
 def well_formed(text: str) -> str:
     """`text` with U+FFFD for each lone surrogate, so that it can be stored and sent."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else re.sub(_SURROGATE, "\ufffd", text)
 
 
 def map_text(value: T, change: Callable[[str], str]) -> T:
@@ -68,7 +69,7 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
 
 def printable(text: str) -> str:
     """`text` without anything that a terminal would obey. Tabs and newlines stay."""
-    return _CONTROL.sub("", _ESCAPE.sub("", well_formed(text)))
+    return text if text.isprintable() else re.sub(_CONTROL, "", re.sub(_ESCAPE, "", well_formed(text)))
 
 
 def clip(text: str, limit: int) -> str:

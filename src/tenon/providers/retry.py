@@ -1,7 +1,6 @@
 """Send a request again when its failure may pass. Never to another model."""
 
 import asyncio
-import random
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -51,6 +50,8 @@ class Retrying:
 
 def _delay(error: ModelError, retries: int) -> float:
     if error.retry_after is None:
+        import random
+
         return min(FIRST_DELAY_SECONDS * 2.0**retries, MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1)
     if error.retry_after > MAX_WAIT_SECONDS:
         wait = f"It asks for a wait of {error.retry_after / 60:,.0f} minutes."

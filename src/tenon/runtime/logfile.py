@@ -24,6 +24,10 @@ class _Formatter(logging.Formatter):
 class _File(RotatingFileHandler):
     _reported = False
 
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
+        """The inherited one formats each record a second time, and asks the disk about the file twice."""
+        return self.stream is not None and self.stream.tell() >= self.maxBytes
+
     def handleError(self, record: logging.LogRecord) -> None:
         if not self._reported:
             self._reported = True

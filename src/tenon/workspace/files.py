@@ -1,11 +1,9 @@
 """The project's files on disk: bounded reads, and writes that keep links, modes and other people's changes."""
 
 import fcntl
-import hashlib
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,6 +30,8 @@ class Seen(Entry, frozen=True, tag="seen"):
 
 def version_of(data: bytes) -> str:
     """Names a file's content, so that saving the same bytes again is no change."""
+    import hashlib
+
     return hashlib.sha256(data).hexdigest()[:24]
 
 
@@ -157,6 +157,8 @@ class Files:
 
     def _overwrite(self, target: Path, data: bytes, old: bytes) -> None:
         """Write in place. That is not atomic, so a backup exists for as long as the file is half written."""
+        import tempfile
+
         folder = self._home / "backups"
         folder.mkdir(exist_ok=True, mode=0o700)
         handle, backup = tempfile.mkstemp(dir=folder, prefix=f"{target.name[:40]}.")
