@@ -1,5 +1,6 @@
 """Chat Completions as careless servers speak it."""
 
+import asyncio
 import itertools
 import json
 import random
@@ -116,7 +117,7 @@ async def test_keep_alives_do_not_hold_a_dead_stream_open(mock, monkeypatch):
     mock.will(Http(200, stalling()))
     with pytest.raises(ModelError, match=r"sent nothing for 0\.3 seconds"):
         await ask(model_at(mock, stall_timeout=0.3))
-    assert mock.dropped.wait(30)
+    assert await asyncio.to_thread(mock.dropped.wait, 30)
 
 
 async def test_unicode_line_separators_and_split_surrogates_stay_text(mock):

@@ -1,16 +1,20 @@
 import asyncio
 import datetime
+import gzip
 import ipaddress
 import itertools
 import socket
 import ssl
 import time
+from contextlib import asynccontextmanager, closing, suppress
 
 import pytest
 
 from tenon.core.errors import ModelError
 from tenon.core.model import Request
-from tenon.providers import framing, sockets
+from tenon.providers import framing, pool
+from tenon.providers import http as transport
+from tenon.providers import proxies as proxy_choice
 from tests.support.mocks import Chat
 from tests.support.mocks.chat import chunk
 from tests.support.mocks.client import ask, model_at, user
@@ -23,7 +27,7 @@ async def test_closing_the_stream_hangs_up(serve):
     stream = model_at(mock).stream(Request("", [user("Hello")]))
     await anext(stream)
     await stream.aclose()
-    assert mock.dropped.wait(30)
+    assert await asyncio.to_thread(mock.dropped.wait, 30)
 
 
 async def test_cancelling_hangs_up_before_the_server_has_answered(serve):
@@ -33,9 +37,9 @@ async def test_cancelling_hangs_up_before_the_server_has_answered(serve):
         connection, _ = await asyncio.to_thread(silent.accept)
         with connection:
             connection.settimeout(30)
+            assert (await asyncio.to_thread(connection.recv, 2**16)).startswith(b"POST /chat/completions")
             task.cancel()
-            await asyncio.wait([task])
-            assert b"".join(iter(lambda: connection.recv(2**16), b"")).startswith(b"POST /chat/completions")
+            assert await asyncio.to_thread(connection.recv, 2**16) == b""
 
 
 async def test_an_endless_event_is_refused(serve, monkeypatch):
@@ -46,7 +50,9 @@ async def test_an_endless_event_is_refused(serve, monkeypatch):
         await ask(model_at(mock))
 
 
-async def test_a_private_authority_is_trusted_only_when_named(serve, tmp_path, monkeypatch):
+@pytest.fixture
+def tls(tmp_path):
+    """A server's context for 127.0.0.1, signed by the certificate in server.pem."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -60,11 +66,17 @@ async def test_a_private_authority_is_trusted_only_when_named(serve, tmp_path, m
     (path := tmp_path / "server.pem").write_bytes(certificate.public_bytes(pem) + private)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(path)
+    return context
 
-    mock = serve(Chat, tls=context)
+
+async def test_a_private_authority_is_trusted_only_when_named(serve, tls, tmp_path, monkeypatch):
+    mock = serve(Chat, tls=tls)
     with pytest.raises(ModelError, match=r"not trusted.*SSL_CERT_FILE"):
         await ask(model_at(mock))
-    monkeypatch.setenv("SSL_CERT_FILE", str(path))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    with pytest.raises(ModelError, match=r"file that SSL_CERT_FILE names.*No such file"):
+        await ask(model_at(mock))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
     assert (await ask(model_at(mock))).reply.text == "Done."
 
 
@@ -79,17 +91,179 @@ def proxies(monkeypatch):
 def test_the_environment_chooses_the_proxy(proxies):
     proxies("HTTPS_PROXY", "proxy.invalid:3128")
     proxies("NO_PROXY", ".inside.invalid")
-    assert sockets.proxy_for("https://api.invalid/v1") == "http://proxy.invalid:3128"
-    assert sockets.proxy_for("https://a.inside.invalid") is sockets.proxy_for("https://localhost:1") is None
+    assert proxy_choice.proxy_for("https://api.invalid/v1") == "http://proxy.invalid:3128"
+    assert proxy_choice.proxy_for("https://a.inside.invalid") is proxy_choice.proxy_for("https://localhost:1") is None
 
 
 async def test_a_request_goes_through_the_proxy_with_its_login(serve, proxies, closed_url, monkeypatch):
     proxy = serve(Chat)
     proxies("HTTP_PROXY", proxy.url.replace("//", "//me:p%40ss@").removesuffix("/v1"))
-    monkeypatch.setattr(sockets, "is_loopback", lambda url: False)
+    monkeypatch.setattr(proxy_choice, "is_loopback", lambda url: False)
     await ask(model_at(proxy, base_url=f"{closed_url}/v1"))
     seen = proxy.requests[0]
     assert (seen.path, seen.headers["proxy-authorization"]) == (
         f"{closed_url}/v1/chat/completions",
         "Basic bWU6cEBzcw==",
     )
+
+
+OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+
+
+@asynccontextmanager
+async def listening(handle, tls=None):
+    """A server that gives each connection to `handle`, and hangs up when that returns."""
+
+    async def serve(reader, writer):
+        with closing(writer), suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            await handle(reader, writer)
+
+    with closing(await asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls)) as server:
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+
+def answering(*answers, heads=None):
+    async def handle(reader, writer):
+        for answer in answers:
+            head = await reader.readuntil(b"\r\n\r\n")
+            if heads is not None:
+                heads.append((writer.get_extra_info("peername")[1], head))
+            writer.write(answer)
+
+    return handle
+
+
+@pytest.fixture
+async def get():
+    async def get(url, headers=None, body=None, **options):
+        async with http.open("POST" if body else "GET", url, headers or {}, body, **options) as response:
+            return response.status, await response.read()
+
+    with closing(transport.Http()) as http:
+        yield get
+
+
+@pytest.mark.parametrize("secure_proxy", [False, True])
+async def test_tls_goes_through_a_tunnel_and_the_login_stays_with_the_proxy(
+    get, tls, tmp_path, proxies, monkeypatch, secure_proxy
+):
+    asked, heads = [], []
+
+    async def pump(reader, writer):
+        while chunk := await reader.read(2**16):
+            writer.write(chunk)
+
+    async def tunnel(reader, writer):
+        asked.append(await reader.readuntil(b"\r\n\r\n"))
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
+        with closing(far_writer):
+            writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
+    monkeypatch.setattr(proxy_choice, "is_loopback", lambda url: False)
+    async with (
+        listening(answering(OK, OK, heads=heads), tls) as url,
+        listening(tunnel, tls if secure_proxy else None) as proxy,
+    ):
+        proxies("HTTPS_PROXY", proxy.replace("//", "//me:pw@"))
+        assert await get(f"{url}/a") == await get(f"{url}/b") == (200, b"ok")
+    [request] = asked
+    assert request.startswith(f"CONNECT {url.removeprefix('https://')} ".encode())
+    assert b"Basic bWU6cHc=" in request
+    assert [head.split()[1] for _, head in heads if b"proxy" not in head] == [b"/a", b"/b"]
+
+
+async def test_a_proxy_that_refuses_or_is_no_http_proxy_is_named(get, proxies, closed_url, monkeypatch):
+    monkeypatch.setattr(proxy_choice, "is_loopback", lambda url: False)
+    async with listening(answering(b"HTTP/1.1 407 Log in\r\n\r\n")) as proxy:
+        for address, said in ((proxy, "proxy failed.*407"), (proxy.replace("http", "socks5"), "HTTPS_PROXY.*http://")):
+            proxies("HTTPS_PROXY", address)
+            with pytest.raises(transport.NetworkError, match=said):
+                await get(closed_url.replace("http", "https"))
+
+
+@pytest.mark.parametrize("secure", [False, True])
+async def test_a_connection_is_kept_until_the_server_drops_it(get, tls, tmp_path, monkeypatch, secure):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
+    heads, idle, dropped = [], asyncio.Event(), asyncio.Event()
+
+    async def handle(reader, writer):
+        await answering(OK, OK, heads=heads)(reader, writer)
+        await idle.wait()
+        writer.write(b"HTTP/1.1 408 Idle for too long\r\n\r\n")
+        writer.close()
+        await writer.wait_closed()
+        dropped.set()
+
+    async with listening(handle, tls if secure else None) as url:
+        assert await get(url) == await get(url) == (200, b"ok")
+        idle.set()
+        await dropped.wait()
+        assert await get(url) == (200, b"ok")
+    assert heads[0][0] == heads[1][0] != heads[2][0]
+
+
+async def test_a_refusal_is_read_though_the_request_was_not(get):
+    async with listening(answering(b"HTTP/1.1 413 Too large\r\nContent-Length: 4\r\n\r\nless")) as url:
+        assert await get(url, body=b"x" * 20_000_000) == (413, b"less")
+
+
+PAGE = b"words " * 100_000
+PACKED = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        PACKED + gzip.compress(PAGE),
+        b"HTTP/1.0 200 OK\n\n" + PAGE,
+        b"HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200\r\n\r\n" + PAGE,
+    ],
+    ids=["packed", "old", "hinted"],
+)
+async def test_other_ways_to_send_a_body(get, answer):
+    async with listening(answering(answer)) as url:
+        assert await get(url) == (200, PAGE)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (b"", "hung up"),
+        (OK[:-1], "hung up"),
+        (b"SSH-2.0-OpenSSH\r\n\r\n", "not HTTP"),
+        (PACKED + b"plain words", "damaged"),
+        (PACKED + gzip.compress(PAGE)[:-20], "cut off"),
+        (PACKED + gzip.compress(bytes(transport.MAX_BODY_BYTES + 1), 1), "larger than"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_a_broken_answer_is_an_error(get, answer, said):
+    async with listening(answering(answer)) as url:
+        with pytest.raises(transport.NetworkError, match=said):
+            await get(url)
+
+
+async def test_text_in_a_url_or_a_header_stays_text(get):
+    heads = []
+    async with listening(answering(OK, heads=heads)) as url:
+        with pytest.raises(transport.NetworkError, match="forbids") as caught:
+            await get(url, {"authorization": "secret\r\nx-other: 1"})
+        await get(f"{url}/é b%2F?q=a b#part")
+    assert "secret" not in str(caught.value)
+    assert [head.partition(b"\r\n")[0] for _, head in heads] == [b"GET /%C3%A9%20b%2F?q=a%20b HTTP/1.1"]
+
+
+async def test_nothing_is_sent_to_an_address_that_may_not_be_reached(get):
+    heads = []
+    async with listening(answering(OK, heads=heads)) as url:
+        with pytest.raises(transport.NetworkError, match=r"leads to 127\.0\.0\.1"):
+            await get(url, may_reach=lambda address: False)
+    assert not heads
+
+
+async def test_a_server_that_never_greets_runs_out_of_time(get, monkeypatch):
+    monkeypatch.setattr(pool, "CONNECT_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(transport.NetworkError, match="timed out"):
+        await get(f"https://127.0.0.1:{silent.getsockname()[1]}")

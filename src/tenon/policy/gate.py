@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tenon.core.address import host_of
 from tenon.core.effects import Delegate, Effect, Fetch, Mcp, Read, Run, Unknown, Write
 from tenon.policy.judge import Judge
 from tenon.policy.places import Places
@@ -181,7 +182,7 @@ def _concerns(judge: Judge, effect: Read | Write | Fetch | Mcp | Delegate) -> It
         case Fetch(search=True):
             tool, subject, what, flag, rule = "WebSearch", "", "searches the web", "--allow-external", "WebSearch"
         case Fetch(url):
-            subject = _host(url)
+            subject = host_of(url)
             tool, what, flag = "WebFetch", f"fetches from {subject}", "--allow-external"
             rule = f"WebFetch(domain:{subject})"
         case Mcp(server, name):
@@ -195,22 +196,6 @@ def _concerns(judge: Judge, effect: Read | Write | Fetch | Mcp | Delegate) -> It
 
     yield from judge.restrictions(tool, matches, subject or tool)
     yield from judge.reach(tool, matches, what, flag, rule)
-
-
-def _host(url: str) -> str:
-    """The host as the HTTP client will read it, so that no spelling of a URL gets round a rule."""
-    from urllib3.exceptions import LocationParseError
-    from urllib3.util import parse_url
-
-    from tenon.core.errors import ToolError
-
-    try:
-        host = (parse_url(url.strip()).host or "").strip("[]").rstrip(".")
-    except LocationParseError:
-        host = ""
-    if not host or "*" in host:
-        raise ToolError(f"{url!r} is not a web address")
-    return host.lower()
 
 
 def _resolved(folders: list[str], root: Path) -> list[str]:

@@ -1,17 +1,18 @@
-"""The one HTTP transport: urllib3 in a worker thread, behind an async interface that cancels at once.
+"""The one HTTP transport. Its connections are imported by the first request, so importing this module costs nothing."""
 
-urllib3 is imported by the first request, so importing this module costs nothing.
-"""
-
-import asyncio
-import contextlib
+import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tenon.providers.sockets import Pools
+    from tenon.providers.connection import Connection
+    from tenon.providers.pool import Pool
 
 MAX_BODY_BYTES = 32 * 2**20
+MAX_STREAM_BYTES = 256 * 2**20
+_GZIP_OR_ZLIB = zlib.MAX_WBITS + 32
+_UNPACKED_BYTES = 2**16
 
 
 class NetworkError(Exception):
@@ -23,41 +24,41 @@ class NetworkError(Exception):
         self.lasting = lasting
 
 
-Head = tuple[int, dict[str, str]]
-Arrival = Head | bytes | NetworkError
-"""The head comes first, then the body in pieces; an empty piece ends it."""
-
-
 class Response:
     """Header names are in lower case."""
 
-    def __init__(self, head: Head, arrivals: asyncio.Queue[Arrival]) -> None:
-        self.status, self.headers = head
-        self._arrivals = arrivals
+    def __init__(self, status: int, headers: dict[str, str], connection: "Connection") -> None:
+        self.status, self.headers = status, headers
+        self._connection = connection
 
-    async def chunks(self) -> AsyncGenerator[bytes, None]:
-        while arrival := await self._arrivals.get():
-            if isinstance(arrival, NetworkError):
-                raise arrival
-            assert isinstance(arrival, bytes)
-            yield arrival
+    async def chunks(self, limit: int = MAX_STREAM_BYTES) -> AsyncGenerator[bytes, None]:
+        """No compression is asked for, but a site that stores its pages packed sends them so."""
+        packed = self.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+        unpacker, rest, size = zlib.decompressobj(_GZIP_OR_ZLIB), b"", 0
+        while chunk := rest or await self._connection.read_body():
+            if packed:
+                try:
+                    chunk, rest = unpacker.decompress(chunk, _UNPACKED_BYTES), unpacker.unconsumed_tail
+                except zlib.error as error:
+                    raise NetworkError(f"the compressed answer is damaged ({error})") from None
+            if (size := size + len(chunk)) > limit:
+                raise NetworkError(f"the answer is larger than {limit:,} bytes", lasting=True)
+            if chunk:
+                yield chunk
+        if packed and size and not unpacker.eof:
+            raise NetworkError("the compressed answer is cut off")
 
     async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
-        body = bytearray()
-        async for chunk in self.chunks():
-            body += chunk
-            if len(body) > limit:
-                raise NetworkError(f"the answer is larger than {limit:,} bytes", lasting=True)
-        return bytes(body)
+        return b"".join([chunk async for chunk in self.chunks(limit)])
 
 
 class Http:
     """Keeps connections for reuse. It follows no redirect, so a key goes only where it was meant to."""
 
     def __init__(self) -> None:
-        self._pools: Pools | None = None
+        self._pool: Pool | None = None
 
-    @contextlib.asynccontextmanager
+    @asynccontextmanager
     async def open(
         self,
         method: str,
@@ -71,27 +72,12 @@ class Http:
 
         `may_reach` gets the IP address of a new direct connection, before anything is sent on it.
         """
-        from tenon.providers.sockets import Exchange, Pools
+        from tenon.providers.pool import Pool
 
-        self._pools = self._pools or Pools()
-        loop = asyncio.get_running_loop()
-        arrivals: asyncio.Queue[Arrival] = asyncio.Queue()
-
-        def deliver(arrival: Arrival) -> None:
-            with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is listening
-                loop.call_soon_threadsafe(arrivals.put_nowait, arrival)
-
-        exchange = Exchange(self._pools, method, url, headers, body, deliver, may_reach)
-        exchange.start()
-        try:
-            head = await arrivals.get()
-            if isinstance(head, NetworkError):
-                raise head
-            assert isinstance(head, tuple)
-            yield Response(head, arrivals)
-        finally:
-            exchange.abort()
+        self._pool = self._pool or Pool()
+        async with self._pool.lend(url, may_reach) as (connection, target):
+            yield Response(*await connection.request(method, target, headers, body), connection)
 
     def close(self) -> None:
-        if self._pools:
-            self._pools.close()
+        if self._pool:
+            self._pool.close()

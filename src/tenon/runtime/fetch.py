@@ -14,6 +14,7 @@ import webencodings
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tenon.core.address import host_of
 from tenon.core.effects import Fetch
 from tenon.core.errors import Refused, ToolError
 from tenon.core.text import decode, one_line, well_formed
@@ -97,19 +98,6 @@ async def fetch_page(
     finally:
         http.close()
     raise ToolError(f"gave up at {url} after {MAX_REDIRECTS} redirects; check the address")
-
-
-def host_of(url: str) -> str:
-    """The host as the HTTP client reads it. Raises ToolError for anything but a web address."""
-    from urllib3.util import parse_url
-
-    try:
-        parts = parse_url(url)
-    except ValueError:
-        raise ToolError(f"{one_line(url, 200)} is not a web address; check its host and its port") from None
-    if parts.scheme not in ("http", "https") or not parts.host:
-        raise ToolError(f"{one_line(url, 200)} is not a web address; it must start with http:// or https://")
-    return parts.host.strip("[]").rstrip(".")
 
 
 def is_public(address: str) -> bool:

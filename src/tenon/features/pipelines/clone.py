@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup, Comment
 
+from tenon.core.address import host_of
 from tenon.core.effects import Fetch
 from tenon.core.errors import ToolError, UsageError
 from tenon.core.events import Shown
@@ -19,7 +20,7 @@ from tenon.features.pipelines.commands import begin
 from tenon.features.pipelines.run import cast
 from tenon.runtime.actions import Action
 from tenon.runtime.approval import authorize
-from tenon.runtime.fetch import fetch_for, host_of
+from tenon.runtime.fetch import fetch_for
 from tenon.runtime.session import Session
 from tenon.runtime.takeover import split_options, take_turn
 
