@@ -7,6 +7,7 @@ id, and its result follows at once. Nothing is blank, and signed data goes only 
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -21,6 +22,7 @@ MAX_REQUEST_IMAGE_BYTES = 12_000_000
 MAX_REQUEST_IMAGES = 20
 
 _UNKNOWN = "This call was interrupted, so its outcome is unknown. Check before running it again."
+_PLAIN_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 _SIGNED = r"signature|bound to a different|encrypted.content|item with id|`thinking`|reasoning.{0,40}required following"
 
 
@@ -102,42 +104,45 @@ class Repairing:
             repaired = self._reply(reply, position)
             head = [repaired] if position else [note("(The start of this conversation is not shown.)"), repaired]
             for call, sent in zip(reply.calls, repaired.calls, strict=True):
-                result = next((result for result in results if result.call_id == call.id), None)
-                if result:
-                    results.remove(result)
-                answers.append(self._result(result or ToolResult("", "", _UNKNOWN, "uncertain"), sent))
-        strays = [note(f"Result of an earlier `{result.name}` call:\n{result.text}") for result in results]
-        users = [self._user(message) for message in messages if isinstance(message, User)]
-        return [*head, *([*answers, *strays, *(user for user in users if user.parts)] or [note("Continue.")])]
+                answers.append(self._result(_take_result(results, call), sent))
+        for result in results:
+            answers.append(note(f"Result of an earlier `{result.name}` call:\n{result.text}"))
+        for message in messages:
+            if isinstance(message, User) and (user := self._user(message)).parts:
+                answers.append(user)
+        return head + (answers or [note("Continue.")])
 
     def _reply(self, reply: Assistant, position: int) -> Assistant:
         own = self._keeps_signatures(reply)
         parts: list[Text | Reasoning | ToolCall] = []
         for index, part in enumerate(reply.parts):
             if isinstance(part, ToolCall):
-                name = re.sub(r"[^a-zA-Z0-9_-]", "_", part.name)[:64] or "unknown"
                 call_id = self._plain_id(part.id, (position, index))
-                parts.append(ToolCall(call_id, name, part.args, opaque=part.opaque if own else None))
+                parts.append(ToolCall(call_id, _plain_name(part.name), part.args, opaque=part.opaque if own else None))
             elif isinstance(part, Reasoning):
                 parts += [part] if own else []
             elif part.text.strip():
                 parts.append(part if own else Text(part.text))
         while parts and isinstance(parts[-1], Reasoning):
             parts.pop()
-        parts.sort(key=lambda part: isinstance(part, ToolCall) and not (own and _interleaved(reply)))
+        if len(parts) > 1 and not (own and _interleaved(reply)):
+            parts.sort(key=lambda part: isinstance(part, ToolCall))
         return Assistant(parts or [Text("(no reply)")], reply.origin if own else "")
 
     def _plain_id(self, call_id: str, place: tuple[int, int]) -> str:
-        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,40}", call_id):
+        if not _PLAIN_ID.fullmatch(call_id):
             call_id = "call_{}_{}".format(*place)
         while self._call_places.setdefault(call_id, place) != place:
             call_id = "{}_{}_{}".format(call_id[-24:], *place)
         return call_id
 
     def _result(self, result: ToolResult, call: ToolCall) -> ToolResult:
-        checked = [self._image(image) for image in result.images]
-        text = "\n".join([result.text, *(part.text for part in checked if isinstance(part, Text))])
-        images = [part for part in checked if isinstance(part, Image)]
+        text, images = result.text, []
+        for image in result.images:
+            if isinstance(checked := self._image(image), Image):
+                images.append(checked)
+            else:
+                text += f"\n{checked.text}"
         return ToolResult(call.id, call.name, text if text.strip() else "(no output)", result.status, images)
 
     def _user(self, user: User) -> User:
@@ -150,6 +155,18 @@ class Repairing:
             return Text(f"[An image is left out: {checked}.]")
         self._images[id(image)] = image
         return checked
+
+
+def _take_result(results: list[ToolResult], call: ToolCall) -> ToolResult:
+    for index, result in enumerate(results):
+        if result.call_id == call.id:
+            return results.pop(index)
+    return ToolResult("", "", _UNKNOWN, "uncertain")
+
+
+@lru_cache
+def _plain_name(name: str) -> str:
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "unknown"
 
 
 def _interleaved(reply: Assistant) -> bool:

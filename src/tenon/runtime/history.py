@@ -81,7 +81,8 @@ class History:
         self.seqs.append(seq)
         self.estimate += tokens_of(message)
         if isinstance(message, Assistant):
-            self._call_ids.update(call.id for call in message.calls)
+            for call in message.calls:
+                self._call_ids.add(call.id)
 
     def freeze(self, prefix: Prefix) -> None:
         self._log.append(prefix)

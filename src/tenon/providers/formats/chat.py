@@ -57,7 +57,7 @@ class ChatModel(WireModel):
         return {"reasoning_effort": effort}
 
     def encode_reply(self, reply: Assistant) -> list[Json]:
-        message: Json = {"role": "assistant", "content": reply.text}
+        message: Json = {"role": "assistant", "content": (text := reply.text)}
         rule = self.endpoint.preset.reasoning_content
         if rule == "always":
             message["reasoning_content"] = ""
@@ -70,14 +70,14 @@ class ChatModel(WireModel):
         if calls := [_encode_call(call) for call in reply.calls]:
             if not reply.origin and self.endpoint.id.removeprefix("models/").startswith("gemini-"):
                 calls[0]["extra_content"] = {"google": {"thought_signature": UNSIGNED_CALL}}
-            message |= {"content": reply.text or None, "tool_calls": calls}
+            message |= {"content": text or None, "tool_calls": calls}
         return [message]
 
     def encode_input(self, results: list[ToolResult], content: list[str | Image]) -> list[Json]:
         """What the user said becomes one message, because many chat templates insist that roles alternate."""
         messages: list[Json] = [{"role": "tool", "tool_call_id": r.call_id, "content": r.text} for r in results]
         content = [*result_images(results), *content]
-        if any(isinstance(part, Image) for part in content):
+        if Image in map(type, content):
             messages.append({"role": "user", "content": [_encode_part(part) for part in content]})
         elif content:
             messages.append({"role": "user", "content": "\n\n".join(map(str, content))})

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from tenon.core.errors import ModelError
-from tenon.core.messages import Assistant, Attachment, Image, Message, Text, ToolResult, User
+from tenon.core.messages import Assistant, Attachment, Image, Message, Text, ToolResult
 from tenon.core.model import ModelInfo, Part, Remark, Request
 from tenon.core.text import well_formed
 from tenon.providers import failures
@@ -194,10 +194,17 @@ class WireModel(ABC):
             raise self._wrong_format() from error
 
     def _encode_round(self, messages: Sequence[Message], position: int) -> list[msgspec.Raw]:
-        replies = [item for m in messages if isinstance(m, Assistant) for item in self.encode_reply(m)]
-        results = [m for m in messages if isinstance(m, ToolResult)]
-        content = [_content(part) for m in messages if isinstance(m, User) for part in m.parts]
-        return [msgspec.Raw(encode(item)) for item in (*replies, *self.encode_input(results, content))]
+        items: list[Json] = []
+        results: list[ToolResult] = []
+        content: list[str | Image] = []
+        for message in messages:
+            if isinstance(message, Assistant):
+                items += self.encode_reply(message)
+            elif isinstance(message, ToolResult):
+                results.append(message)
+            else:
+                content += map(_content, message.parts)
+        return [msgspec.Raw(encode(item)) for item in items + self.encode_input(results, content)]
 
     def _patience(self, seconds: float) -> float:
         slow = self.info.free or is_loopback(self.endpoint.base_url)
