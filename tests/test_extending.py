@@ -44,6 +44,9 @@ async def test_each_kind_of_extension_works(project, model, examples):
         "26.1 miles",
     ):
         assert text in model.seen
+    assert [call.summary[:10] for call in project.seen(tenon.ToolFinished) if call.status == "refused"] == [
+        "Lock files"
+    ]
     assert project.read("a.lock") is None and project.read("edits.log") and not project.notices
     assert (await project.turn(prompt="/greet you", trust=True)).text == "Hello, you."
     assert (await project.turn(prompt="Polly", trust=True, model="parrot/grey", base_url=None)).text == "Polly"

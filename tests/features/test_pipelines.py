@@ -130,6 +130,14 @@ async def test_build_goes_from_the_leaves_up_with_each_roles_model_and_says_how_
     assert result.receipt.verdict == "unverified"
 
 
+async def test_a_roles_unknown_model_is_named_before_the_first_stage(project):
+    connect(project, '[roles]\nfrontend = "gemini/pro"\n', main=1)
+    project.write("app.py", "")
+    script(project)
+    await project.turn(prompt="/audit", **FROM_CONFIG)
+    assert project.notices.index("[roles] frontend: unknown model 'gemini/pro'") < project.notices.index("audit 1/")
+
+
 async def test_an_audit_writes_nothing_and_reports_only_places_that_exist(project):
     project.write("app.py", "import os\nos.system(input())\n")
     finding = {"severity": "High", "file": "./app.py", "line": 2, "risk": "Runs any input.", "fix": "Drop it."}

@@ -73,8 +73,11 @@ async def plan(session: "Session", call: ToolCall) -> Plan:
         outcome = await through(session.registry.around_tool, action, work)
         text = clip(outcome.text, session.result_limit + RESULT_SLACK)
         log.info("%s %s: %s", action.name, action.title, outcome.status)
+        summary = outcome.summary or (
+            one_line(session.host.secrets.hide(text), 160) if outcome.status == "refused" else ""
+        )
         result = ToolResult(
-            call.id, action.name, text, outcome.status, outcome.images, action.title, outcome.summary, outcome.detail
+            call.id, action.name, text, outcome.status, outcome.images, action.title, summary, outcome.detail
         )
         return session.host.secrets.scrub(result)
 

@@ -41,7 +41,7 @@ async def run(session: Session, pipeline: Pipeline, started: Started, since: int
     agents, name = cast(session, started.name, pipeline), ""
     handed = [logged.entry for logged in session.log.read(Handed, after=since)]
     results = {each.stage: each.result for each in handed if each.item is None}
-    roles = ", ".join(dict.fromkeys([*session.config.read(PipelineSettings).roles, *USUAL_ROLES]))
+    roles = ", ".join(dict.fromkeys([*_configured_roles(session), *USUAL_ROLES]))
     values: dict[str, Any] = {**pipeline.options, **started.values, **results, "roles": roles}
     try:
         for number, (name, stage) in enumerate(pipeline.stages.items(), 1):
@@ -67,6 +67,17 @@ async def run(session: Session, pipeline: Pipeline, started: Started, since: int
         await verify_if_due(session)
     report = as_report(pipeline.report or f"{{{name}}}", values) or f"{started.name} is done."
     return Shown(Markdown(report), {stage: values[stage] for stage in pipeline.stages})
+
+
+def _configured_roles(session: Session) -> list[str]:
+    """A model that cannot be opened is named before anything is spent. It stops nothing: its role may not come up."""
+    roles = session.config.read(PipelineSettings).roles
+    for role, model in roles.items():
+        try:
+            session.host.model(model)
+        except UsageError as error:
+            session.notify(f"[roles] {role}: {error}", "warning")
+    return list(roles)
 
 
 def _test_command(session: Session) -> str:

@@ -139,11 +139,12 @@ class Loader:
         """Rule files need no trust, so a link or an import must not reach what the model could not read itself."""
         session, real = self._session, Path(os.path.realpath(path))
         if looks_secret(str(real)):
-            raise UsageError(f"{path}: is not loaded as a rule, because it looks like a secret")
+            raise UsageError(f"{path} is not loaded as a rule, because it looks like a secret")
         if session.gate.judge([Read(path)], "read").decision == "deny":
-            raise UsageError(f"{path}: is not loaded as a rule, because a deny rule covers it")
+            raise UsageError(f"{path} is not loaded as a rule, because a deny rule covers it")
         if not (own or session.config.trusted or real.is_relative_to(self._top) or session.gate.may_read(real)):
-            raise UsageError(f"{path}: is not loaded as a rule: {real} is outside the project; add it to read_roots")
+            cause = f"{'it' if real == path else real} is outside the project"
+            raise UsageError(f"{path} is not loaded as a rule, because {cause}; add its folder to read_roots")
 
     def _take(self, document: Document, own: bool, imported_by: str, depth: int) -> Iterator[RuleFile]:
         path, text = document.path, document.body.strip()
@@ -160,7 +161,7 @@ class Loader:
         self._size += len(text)
         self.problems += filter(None, [document.warning])
         if (tokens := text_tokens(text)) > LARGE_TOKENS:
-            self.problems.append(f"{path}: is loaded whole, and adds about {tokens:,} tokens to every request")
+            self.problems.append(f"{path} is loaded whole, and adds about {tokens:,} tokens to every request")
         if _is_pointer(text, real.parent):
             text = f"@{text}"
         imports = list(self._imports(document, text, real.parent)) if "@" in text else []

@@ -61,9 +61,8 @@ class Reporter:
                     self._said = ""
                 self._draw(f"{who}{name} {title} ")
             case ToolFinished(_, name, title, status, summary):
-                self._line(
-                    f"{who}{_MARKS[status]} {name} {one_line(title, 100)}" + (f" · {summary}" if summary else "")
-                )
+                call = f"{who}{_MARKS[status]} {name} {one_line(title, 100)}".rstrip()
+                self._line(f"{call} · {summary}" if summary else call)
 
     def _report(self, progress: Progress) -> None:
         text = progress.text
