@@ -97,7 +97,16 @@ async def test_a_long_loop_is_followed_only_so_far_and_says_so(shell, monkeypatc
 
 @pytest.mark.parametrize(
     "script",
-    ["t 3", "bin/t 0 'a; b' \"c | d\" {e,f} * ~", "no-such-program x", "echo é", "false", "sh -c 'kill -9 $$'", "env"],
+    [
+        "t 3",
+        "bin/t 0 'a; b' \"c | d\" {e,f} * ~",
+        "no-such-program x",
+        "echo é",
+        "false",
+        "sh -c 'kill -9 $$'",
+        "env",
+        "setsid false",
+    ],
 )
 async def test_a_lone_command_gets_untraced_what_the_trace_would_give(shell, monkeypatch, script):
     assert tracing.is_lone(script, {})

@@ -46,7 +46,8 @@ class Running:
         self._printed = Pipe(self._on_output)
         self._trace = None if is_lone(command, env) else Trace()
         env = {**(self._trace.environment(env) if self._trace else env), "PWD": str(cwd)}
-        argv = [bash, "--norc", "-c", "--", command, "bash"]
+        # Bash would exec a lone program, and as its session's leader that could call neither setsid nor setpgid.
+        argv = [bash, "--norc", "-c", "--", command if self._trace else f"{command}\nexit", "bash"]
         try:
             with ExitStack() as stack:
                 inherit: list[int] = []
