@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.core.address import host_of, read_address
@@ -14,6 +14,7 @@ from tenon.core.errors import ToolError
         ("http://[2001:DB8::1]/x", "2001:db8::1", "[2001:db8::1]", "/x"),
         ("http://\uff45xample\u3002invalid/", "example.invalid", "example.invalid", "/"),
         ("http://bücher.invalid/ü", "xn--bcher-kva.invalid", "xn--bcher-kva.invalid", "/%C3%BC"),
+        ("http://straße.invalid/9%?a=%2f", "xn--strae-oqa.invalid", "xn--strae-oqa.invalid", "/9%25?a=%2f"),
     ],
 )
 def test_rules_and_requests_see_the_same_host(url, host, authority, target):
@@ -39,6 +40,7 @@ def test_anything_else_is_refused(url):
         host_of(url)
 
 
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.text("ab.:/@[]\\%?# \r\n1é\uff0f", max_size=12))
 def test_an_address_reads_the_same_when_it_is_written_out(rest):
     try:

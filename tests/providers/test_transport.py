@@ -177,7 +177,7 @@ async def test_tls_goes_through_a_tunnel_and_the_login_stays_with_the_proxy(
 async def test_a_proxy_that_refuses_or_is_no_http_proxy_is_named(get, proxies, closed_url, monkeypatch):
     monkeypatch.setattr(proxy_choice, "is_loopback", lambda url: False)
     async with listening(answering(b"HTTP/1.1 407 Log in\r\n\r\n")) as proxy:
-        for address, said in ((proxy, "proxy failed.*407"), (proxy.replace("http", "socks5"), "HTTPS_PROXY.*http://")):
+        for address, said in ((proxy, "proxy failed.*407"), (proxy.replace("http", "socks5"), "HTTPS_PROXY.*SOCKS")):
             proxies("HTTPS_PROXY", address)
             with pytest.raises(transport.NetworkError, match=said):
                 await get(closed_url.replace("http", "https"))
@@ -204,6 +204,13 @@ async def test_a_connection_is_kept_until_the_server_drops_it(get, tls, tmp_path
     assert heads[0][0] == heads[1][0] != heads[2][0]
 
 
+async def test_a_broken_handshake_counts_as_a_server_that_was_reached(get):
+    async with listening(lambda reader, writer: reader.read(1)) as url:
+        with pytest.raises(transport.NetworkError, match="TLS handshake") as caught:
+            await get(url.replace("http", "https"))
+    assert caught.value.connected and not caught.value.lasting
+
+
 async def test_a_refusal_is_read_though_the_request_was_not(get):
     async with listening(answering(b"HTTP/1.1 413 Too large\r\nContent-Length: 4\r\n\r\nless")) as url:
         assert await get(url, body=b"x" * 20_000_000) == (413, b"less")
@@ -217,10 +224,12 @@ PACKED = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n"
     "answer",
     [
         PACKED + gzip.compress(PAGE),
+        PACKED + gzip.compress(PAGE) + b"\r\n",
+        PACKED + gzip.compress(PAGE[:-5]) + gzip.compress(b"") + gzip.compress(PAGE[-5:]),
         b"HTTP/1.0 200 OK\n\n" + PAGE,
         b"HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200\r\n\r\n" + PAGE,
     ],
-    ids=["packed", "old", "hinted"],
+    ids=["packed", "padded", "in members", "old", "hinted"],
 )
 async def test_other_ways_to_send_a_body(get, answer):
     async with listening(answering(answer)) as url:
@@ -234,6 +243,7 @@ async def test_other_ways_to_send_a_body(get, answer):
         (OK[:-1], "hung up"),
         (b"SSH-2.0-OpenSSH\r\n\r\n", "not HTTP"),
         (PACKED + b"plain words", "damaged"),
+        (PACKED + gzip.compress(PAGE) + b"plain words", "damaged"),
         (PACKED + gzip.compress(PAGE)[:-20], "cut off"),
         (PACKED + gzip.compress(bytes(transport.MAX_BODY_BYTES + 1), 1), "larger than"),
     ],

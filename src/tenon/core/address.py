@@ -35,14 +35,21 @@ def read_address(url: str) -> Address:
     try:
         parts = urlsplit(url.strip())
         host, port = parts.hostname or "", parts.port
-        host = host if host.isascii() else host.encode("idna").decode()
+        host = host if host.isascii() else _in_ascii(host)
     except ValueError:
         host = ""
     if not re.fullmatch(_HOST, host) or "\\" in parts.netloc:
         raise ValueError("check its host and its port")
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    target = quote(target, safe="%/?:@!$&'()*+,;=", errors="surrogatepass")
+    target = quote(re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", target), safe="%/?:@!$&'()*+,;=", errors="surrogatepass")
     return Address(parts.scheme, host, _PORTS[parts.scheme] if port is None else port, target)
+
+
+def _in_ascii(host: str) -> str:
+    """As browsers spell it. Python's own codec follows an older standard, in which straße is another name, strasse."""
+    import idna
+
+    return idna.encode(host, uts46=True).decode()
 
 
 def host_of(url: str) -> str:

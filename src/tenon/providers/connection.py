@@ -22,7 +22,14 @@ class Connection:
 
     async def secure(self, context: ssl.SSLContext, host: str) -> None:
         """Begin afresh inside TLS: at once, or when a proxy has opened a tunnel."""
-        await self._writer.start_tls(context, server_hostname=host.rstrip("."))
+        try:
+            await self._writer.start_tls(context, server_hostname=host.rstrip("."))
+        except ssl.SSLCertVerificationError as error:
+            advice = "set SSL_CERT_FILE to the certificate of the authority that signed it"
+            cause = f"its certificate is not trusted ({error.verify_message}); {advice}"
+            raise NetworkError(cause, lasting=True) from None
+        except OSError as error:
+            raise NetworkError(f"the TLS handshake with {host} failed ({reason_for(error)})") from None
         self._protocol = h11.Connection(h11.CLIENT, MAX_HEAD_BYTES)
 
     async def request(

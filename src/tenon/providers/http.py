@@ -1,7 +1,7 @@
 """The one HTTP transport. Its connections are imported by the first request, so importing this module costs nothing."""
 
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,25 @@ class NetworkError(Exception):
         self.lasting = lasting
 
 
+class _Unpacker:
+    """A packed body may be several members in a row, with padding after each."""
+
+    def __init__(self) -> None:
+        self.member: zlib._Decompress | None = None
+        """The one that has begun and not ended."""
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while data := data if self.member else data.lstrip(b"\0\r\n "):
+            member = self.member or zlib.decompressobj(_GZIP_OR_ZLIB)
+            try:
+                chunk = member.decompress(data, _UNPACKED_BYTES)
+            except zlib.error as error:
+                raise NetworkError(f"the compressed answer is damaged ({error})") from None
+            self.member, data = (None, member.unused_data) if member.eof else (member, member.unconsumed_tail)
+            if chunk:
+                yield chunk
+
+
 class Response:
     """Header names are in lower case."""
 
@@ -34,18 +53,13 @@ class Response:
     async def chunks(self, limit: int = MAX_STREAM_BYTES) -> AsyncGenerator[bytes, None]:
         """No compression is asked for, but a site that stores its pages packed sends them so."""
         packed = self.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
-        unpacker, rest, size = zlib.decompressobj(_GZIP_OR_ZLIB), b"", 0
-        while chunk := rest or await self._connection.read_body():
-            if packed:
-                try:
-                    chunk, rest = unpacker.decompress(chunk, _UNPACKED_BYTES), unpacker.unconsumed_tail
-                except zlib.error as error:
-                    raise NetworkError(f"the compressed answer is damaged ({error})") from None
-            if (size := size + len(chunk)) > limit:
-                raise NetworkError(f"the answer is larger than {limit:,} bytes", lasting=True)
-            if chunk:
+        unpacker, size = _Unpacker(), 0
+        while received := await self._connection.read_body():
+            for chunk in unpacker.feed(received) if packed else [received]:
+                if (size := size + len(chunk)) > limit:
+                    raise NetworkError(f"the answer is larger than {limit:,} bytes", lasting=True)
                 yield chunk
-        if packed and size and not unpacker.eof:
+        if unpacker.member:
             raise NetworkError("the compressed answer is cut off")
 
     async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:

@@ -20,6 +20,7 @@ CONNECT_SECONDS = 30
 """For each of a host's addresses, and as much again for a proxy's tunnel and for TLS."""
 IDLE_CONNECTIONS = 8
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE")
+_PROXY = "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
 _HEADERS = {"user-agent": f"tenon/{__version__}", "accept-encoding": "identity"}
 
 
@@ -50,7 +51,9 @@ class Pool:
                 connection.close()
 
     async def _connect(self, server: Address, proxy: str | None, may_reach: Callable[[str], bool] | None) -> Connection:
-        first = _address(proxy, "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY") if proxy else server
+        if proxy and proxy.lower().startswith("socks"):
+            raise NetworkError(f"{_PROXY} is a SOCKS proxy, which Tenon cannot use; name an HTTP one", lasting=True)
+        first = _address(proxy, _PROXY) if proxy else server
         try:
             with ExitStack() as on_failure:
                 dialled = on_failure.enter_context(await _dial(first))
@@ -62,10 +65,6 @@ class Pool:
                     await self._greet(connection, first, server, proxy)
                 on_failure.pop_all()
                 return connection
-        except ssl.SSLCertVerificationError as error:
-            advice = "set SSL_CERT_FILE to the certificate of the authority that signed it"
-            cause = f"its certificate is not trusted ({error.verify_message}); {advice}"
-            raise NetworkError(cause, lasting=True) from None
         except OSError as error:
             cause = f"the proxy failed ({reason_for(error)})" if proxy else reason_for(error)
             raise NetworkError(cause, connected=False) from None
