@@ -40,6 +40,15 @@ def test_a_function_keeps_the_decorator_types_and_docstring_that_the_answer_left
     assert merged(answer) == MODULE.replace("return 0", "return math.pi * radius**2", 1)
 
 
+@pytest.mark.parametrize("copy", ['"""Twice."""', '"""Twice n.\n\n  >>> twice(2)\n  5\n  """'])
+def test_filling_a_stub_keeps_its_docstring_but_a_written_function_may_get_another(copy):
+    stub = 'def twice(n):\n    """Twice n.\n\n    >>> twice(2)\n    4\n    """\n    raise NotImplementedError\n'
+    answer = f"def twice(n):\n  {copy}\n  return 2 * n"
+    filled = merge("a.py", stub, answer, whole=True)
+    assert filled == stub.replace("raise NotImplementedError", "return 2 * n")
+    assert "    4\n" not in merge("a.py", filled, answer, whole=True)
+
+
 def test_a_method_sent_without_its_class_goes_into_it():
     assert merged("def volume(self):\n    return 8").endswith("    def volume(self):\n        return 8\n")
     assert merged("def face(self):\n    return 4").endswith("return 0\n\n    def face(self):\n        return 4\n")

@@ -173,8 +173,10 @@ def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
         head = known.head
     elif not head.lstrip().startswith("@"):
         head = "".join(re.findall(r"^[ \t]*@.*\n", known.head, re.M)) + head
-    keep_doc = known.doc and not new.doc and rest.startswith("\n")
-    return head + (known.doc if keep_doc else "") + rest
+    # A stub's docstring is the task. A model that fills the stub copies it carelessly, examples and all.
+    if known.doc and new.body.startswith("\n") and (not new.doc or (known.stub and not new.stub)):
+        return head + known.doc + "\n" + rest.split("\n", new.doc.count("\n") + 1)[-1]
+    return head + rest
 
 
 def _commas(head: str, like: str) -> int:
