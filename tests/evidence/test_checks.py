@@ -103,3 +103,8 @@ def test_a_pass_in_another_folder_answers_for_nothing():
 )
 def test_the_output_says_whether_any_test_ran(output, ran):
     assert read_report(output).empty is not ran
+
+
+@pytest.mark.parametrize("what", ["Module ts-jest in the transform option was not found.", "Preset ts-jest not found."])
+def test_a_runner_that_could_not_start_has_not_failed(what):
+    assert read_report(f"● Validation Error:\n\n  {what}\n").missing

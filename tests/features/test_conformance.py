@@ -1,5 +1,6 @@
 import pytest
 
+from tenon.features.doctor import conformance as suite
 from tenon.features.doctor import probes
 from tests.support.mocks import FORMATS, Chat, Ollama
 from tests.support.mocks.fixtures import serve
@@ -29,10 +30,17 @@ async def conformance(project, monkeypatch, mock):
 @pytest.mark.parametrize("kind", FORMATS)
 async def test_a_capable_model_passes_in_every_format(project, serve, monkeypatch, kind):
     mock = serve(kind)
-    mock.will(*CAPABLE)
+    mock.will(*(CAPABLE[:5] + CAPABLE[7:] if kind is Ollama else CAPABLE))
     result = await conformance(project, monkeypatch, mock)
     assert (mock.refusals, mock.steps) == ([], [])
-    assert result.error == ("these did not work: a cache hit" if kind is Ollama else None)  # it reports no cache
+    assert result.error is None
+    assert ("does not report cached tokens" in result.text) == (kind is Ollama)
+
+
+async def test_a_check_that_does_not_end_fails_and_the_rest_are_still_made(project, serve, monkeypatch):
+    monkeypatch.setattr(suite, "PROBE_SECONDS", 0)
+    result = await conformance(project, monkeypatch, serve(Chat))
+    assert result.text.count("it did not finish in 0 s") == 7
 
 
 async def test_the_table_names_each_failure_and_holds_nothing_that_was_said(project, serve, monkeypatch):

@@ -69,6 +69,14 @@ async def test_a_symbol_is_described_and_renamed_and_undo_takes_that_back(projec
     assert project.read(name) == before
 
 
+async def test_a_qualified_name_renames_only_that_member(project, model, monkeypatch):
+    prepare(project, monkeypatch, "ty")
+    source = "class Box:\n    def size(self): ...\n\n\nclass Bag:\n    def size(self): ...\n\n\nBag.size(Bag())\n"
+    project.write("things.py", source)
+    await project.turn(use("rename_symbol", name="Bag.size", to="volume"))
+    assert project.read("things.py") == source.replace("size", "volume").replace("volume", "size", 1), model.results
+
+
 async def test_an_error_that_the_same_reply_mends_is_never_reported(project, model, monkeypatch):
     change, _ = prepare(project, monkeypatch, "ty")
     await project.turn([change, edit("main.py", "area(2)", "area(2, 3)")])

@@ -49,6 +49,7 @@ def failure(tmp_path, status, body, provider="openai", **headers):
         (429, "Too many tokens per day, please wait before trying again.", "no_credit", "for a day"),
         (429, {"status": "RESOURCE_EXHAUSTED", "message": "Quota exceeded, limit: 0"}, "no_credit", "A free key"),
         (401, "Model m is not supported for format oa-compat", "no_access", "--api-mode"),
+        (400, "tool_use_failed: the model wrote 'insufficient quota'", "bad_call", "/retry"),
         (400, "something new", "refused", "tenon doctor"),
     ],
 )
@@ -105,6 +106,12 @@ async def test_retries_end(serve):
 def test_the_waits_for_a_rate_limit_outlast_two_minutes():
     limited = ModelError("rate_limit", "Too many tokens")
     assert sum(retry._delay(limited, count) for count in range(retry.MAX_RETRIES_RATE_LIMITED)) > 120
+
+
+def test_a_stated_wait_that_was_not_enough_grows():
+    limited = ModelError("rate_limit", "Too many tokens", retry_after=0.1)
+    assert retry._delay(limited, 0) == 0.1
+    assert sum(retry._delay(limited, count) for count in range(retry.MAX_RETRIES_RATE_LIMITED)) > 60
 
 
 async def test_a_long_wait_is_left_to_the_user(serve):

@@ -129,6 +129,8 @@ class ModelInfo(Struct):
     """As its service states them."""
     edit_tool: EditTool = "edit"
     """The tool for changing files that it was trained on."""
+    reports_cache: bool = True
+    """False if its wire format has no field for cached tokens."""
 
 
 class Model(Protocol):

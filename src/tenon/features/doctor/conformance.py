@@ -1,5 +1,6 @@
 """`tenon doctor --conformance`: what works with the user's own model, as a table that is fit to share."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
@@ -15,6 +16,10 @@ from tenon.engine.meter import dollars
 from tenon.features.doctor import probes
 
 Probe = Callable[[Session], Awaitable[str | None]]
+PROBE_SECONDS = 180
+"""For one check. A small model may write until its output limit, which takes many minutes on a CPU."""
+
+_STATUSES = {True: "ok", False: "failed", None: "unknown"}
 _PROBES: dict[str, Probe] = {
     "parallel calls": probes.parallel_calls,
     "a call through use": probes.call_through_use,
@@ -31,7 +36,8 @@ _ACCOUNT_FAILURES = ("bad_key", "no_credit", "no_access", "iam", "network")
 
 class ProbeResult(Struct, frozen=True):
     name: str
-    passed: bool
+    passed: bool | None
+    """None if it could not be observed."""
     seconds: float
     cost_usd: float | None
     detail: str
@@ -43,15 +49,13 @@ async def conformance(session: Session) -> Shown:
         raise UsageError(f"{name} uses the text dialect, and this suite checks tool calls; add --dialect native")
     expected = session.listing(session.model).cost(_USUAL_USAGE)
     price = "Its price is unknown" if expected is None else f"That costs about {dollars(expected)}"
-    session.notify(f"Sending 11 short requests to {name}. {price}.")
+    session.notify(f"Sending up to 11 short requests to {name}. {price}.")
     results = [await _run(session, title, probe) for title, probe in _PROBES.items()]
-    failed = [result.name for result in results if not result.passed]
+    failed = [result.name for result in results if result.passed is False]
     if failed:
         session.current_turn.mark("error", f"these did not work: {', '.join(failed)}")
     cost = Usage.total(session.current_turn.usages).cost_usd
-    rows = [
-        [r.name, "ok" if r.passed else "failed", f"{r.seconds:.1f}", dollars(r.cost_usd), r.detail] for r in results
-    ]
+    rows = [[r.name, _STATUSES[r.passed], f"{r.seconds:.1f}", dollars(r.cost_usd), r.detail] for r in results]
     title = f"Tenon {__version__} with {name}. Cost: {dollars(cost)}."
     data = {"ok": not failed, "version": __version__, "model": name, "cost_usd": cost, "checks": results}
     return Shown(Table(["Check", "Status", "Seconds", "Cost", "Detail"], rows, title), data)
@@ -62,12 +66,20 @@ async def _run(session: Session, title: str, probe: Probe) -> ProbeResult:
     usages = session.current_turn.usages
     before = len(usages)
     began = time.monotonic()
+    passed: bool | None = False
     try:
-        problem = await probe(session)
+        async with asyncio.timeout(PROBE_SECONDS):
+            problem = await probe(session)
+        passed = problem is None
+    except probes.CannotTell as reason:
+        passed = None
+        problem = str(reason)
+    except TimeoutError:
+        problem = f"it did not finish in {PROBE_SECONDS} s"
     except ModelError as error:
         if not usages and error.kind in _ACCOUNT_FAILURES:
             raise
         session.notify(f"{title}: {error}", "warning")
         problem = f"the request failed: {error.kind.replace('_', ' ')}"
-    cost = Usage.total(usages[before:]).cost_usd
-    return ProbeResult(title, problem is None, round(time.monotonic() - began, 1), cost, problem or "")
+    cost = 0.0 if passed is None else Usage.total(usages[before:]).cost_usd
+    return ProbeResult(title, passed, round(time.monotonic() - began, 1), cost, problem or "")

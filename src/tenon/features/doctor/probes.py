@@ -28,6 +28,10 @@ SHORT_PROMPT_TOKENS = 300
 _SYSTEM = "You are checking that a connection works. Do exactly as asked, and be brief."
 
 
+class CannotTell(Exception):
+    """The probe has no way to observe what it checks, which says nothing against the model."""
+
+
 def _spec(name: str, description: str, *arguments: str) -> ToolSpec:
     properties = {argument: {"type": "string"} for argument in arguments}
     return ToolSpec(name, description, {"type": "object", "properties": properties, "required": list(arguments)})
@@ -80,6 +84,8 @@ async def image(session: Session) -> str | None:
 
 
 async def cache_hit(session: Session) -> str | None:
+    if not session.model.info.reports_cache:
+        raise CannotTell("this wire format does not report cached tokens")
     notes = "".join(f"\nNote {number}: the shelf holds {number * 7} boxes." for number in range(CACHED_LINES))
     prompt = _user("Say OK. Call no tool.")
     reply = await _ask(session, prompt, system=_SYSTEM + notes)

@@ -22,6 +22,7 @@ class OllamaModel(WireModel):
     framing = JsonLines
     optional = {"think": ("effort", "think")}
     announces_calls = False
+    reports_cache = False
     _capabilities: list[str] | None = None
 
     def path(self) -> str:

@@ -55,6 +55,7 @@ class WireModel(ABC):
     """
     announces_calls: ClassVar[bool] = True
     """False if a call arrives whole, so that any silence may be the writing of one."""
+    reports_cache: ClassVar[bool] = True
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -64,6 +65,7 @@ class WireModel(ABC):
         facts = endpoint.facts
         self.info = ModelInfo(endpoint.name, endpoint.provider, endpoint.id, config.context_window, free=free)
         self.info.max_output = facts.max_output
+        self.info.reports_cache = self.reports_cache
         self.info.edit_tool = facts.edit_tool or "edit"
         self.info.unpriced_nearby = is_loopback(endpoint.base_url) and config.input_price is None
         self.http = Transport()
