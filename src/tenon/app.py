@@ -12,7 +12,6 @@ from tenon.config.flags import Additions, Options
 from tenon.config.logfile import start_logging
 from tenon.config.settings import Config, Settings, tenon_home
 from tenon.core.errors import UsageError
-from tenon.core.records import Spend
 from tenon.core.text import did_you_mean
 from tenon.engine import Extension, Session
 from tenon.engine.channel import Channel
@@ -26,6 +25,7 @@ from tenon.policy.secret_watch import SecretWatch
 from tenon.policy.settings import PolicySettings
 from tenon.store.conversations import project_key
 from tenon.store.database import Database
+from tenon.transcript.choices import keep_choices
 from tenon.workspace.machine import LocalMachine
 
 FEATURES = (
@@ -148,9 +148,7 @@ def open_session(options: Options, *, interactive: bool = False) -> Session:
     secrets.source = SecretWatch(secrets, root, settings.encoding, gate.book)
     log = open_log(db, root, options, settings.session)
     session = Session(host, config, log, gate, Channel(interactive), root, TurnRunner)
-    if not session.model_name:
-        steps = (logged.entry for logged in log.read(Spend, backwards=True))
-        session.model_name = next((spend.model for spend in steps if spend.purpose == "step"), None)
+    keep_choices(session)
     if log.conversation.project != project_key(root):
         host.registry.warnings.append(f"this conversation began in {log.conversation.project}, and goes on in {root}")
     return session

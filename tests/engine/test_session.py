@@ -5,9 +5,8 @@ import pytest
 
 from tenon.agents.children import child
 from tenon.core.errors import UsageError
-from tenon.core.events import Prompted, Replied, Result, TextDelta, ToolFinished
+from tenon.core.events import TextDelta, ToolFinished
 from tenon.engine.role import Role
-from tenon.transcript.replay import replay
 from tests.support.project import KEY, until
 from tests.support.scripted import Failure, Reply, bash, call, use, write
 
@@ -109,14 +108,6 @@ async def test_a_conversation_in_use_can_only_be_forked(project):
         await session.prompt("Hello.")
         with pytest.raises(UsageError, match="--fork"):
             await project.turn(session="work")
-
-
-async def test_replay_shows_what_was_shown(project):
-    async with project.session() as session:
-        project.model.will(bash("echo hi"), "Said hi.")
-        await session.prompt("Say hi.")
-        shown = [event for event in project.events if isinstance(event, Prompted | Replied | ToolFinished | Result)]
-        assert list(replay(session.log)) == shown
 
 
 async def test_a_child_has_only_its_own_tools_and_spends_its_parents_meter(project, model):

@@ -1,7 +1,7 @@
 import pytest
 
 from tenon.core.events import Shown
-from tenon.engine.history import text_tokens
+from tenon.core.tokens import text_tokens
 from tenon.memory.store import Memory
 from tests.support.project import KEY
 from tests.support.scripted import bash, use, write

@@ -83,3 +83,20 @@ def test_no_update_comes_before_the_response_that_names_its_session(project):
     response, update = (json.loads(child.stdout.readline()) for _ in range(2))
     assert response["result"]["sessionId"] == update["params"]["sessionId"]
     assert update["params"]["update"]["availableCommands"]
+
+
+async def test_a_model_is_picked_and_a_thread_follows_clear(project, model):
+    project.config('[aliases]\nquick = "small"\n')
+    project.write("a.txt", "alpha\n")
+    async with editor(project) as first:
+        changed = await first.agent.set_config_option(config_id="model", session_id=first.id, value="quick")
+        assert [(option.id, option.current_value) for option in changed.config_options][1] == ("model", "quick")
+        for text in "old words", "/clear", "new words @a.txt":
+            await first.say(text)
+    assert model.requests[-1]["model"] == "small"
+    async with editor(project, load=first.id) as second:
+        said = second.text("user_message_chunk")
+        assert "new words" in said and "alpha" in said and "old words" not in said
+        old = (await second.agent.list_sessions(cwd=str(project.root))).sessions[-1]
+    async with editor(project, load=old.session_id) as third:
+        assert "old words" in third.text("user_message_chunk")

@@ -119,3 +119,26 @@ main()
     assert loaded == {"h11", "msgspec", "webencodings"}
     assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 5000
     assert all(fact in model.seen.lower() for fact in ("bash", "git: main", "python", "flask", "pytest"))
+
+
+def test_an_added_folder_and_an_appended_prompt(project, model, tmp_path):
+    (tmp_path / "other").mkdir()
+    model.will(write(f"{tmp_path}/other/a.txt", "x"))
+    flags = *project.model_flags, "--allow-write", "--add-dir", f"{tmp_path}/other", "--append-system-prompt"
+    assert project.tenon("run", "Go.", *flags, "Be terse.").returncode == 0
+    assert (tmp_path / "other/a.txt").exists() and "Be terse." in model.requests[0]["messages"][0]["content"]
+    project.tenon("run", "Again.", "-c", *flags, "Be kind.")
+    assert "Be kind." in model.seen and model.requests[-1]["messages"][0] == model.requests[0]["messages"][0]
+    assert "is not a folder" in project.tenon("run", "Go.", "--add-dir", "missing").stderr
+
+
+@pytest.mark.parametrize(
+    "prompt", ["请看@a.py 的内容", "看 @a.py，然后", "@a.pyを直して", "看@资料/a.py和@b.py", "Run @cmd:ls."]
+)
+def test_mentions_in_any_prose(project, model, prompt):
+    for name in "a.py", "资料/a.py", "b.py":
+        project.write(name, "GLAZE = 1\n")
+    project.write("AGENTS.md", "请遵守@style.md的规定")
+    project.write("style.md", "Use tabs.")
+    project.tenon("run", prompt, *project.model_flags)
+    assert model.seen.count("<attachment>") == prompt.count("@") and "Use tabs." in model.seen

@@ -26,6 +26,8 @@ class Reply(NamedTuple):
     reasoning: str = ""
     usage: dict | None = None
     finish: str | None = None
+    before_end: object = None
+    """Called once everything but the end has been sent."""
 
 
 def call(name, /, **args):
@@ -135,6 +137,8 @@ class _Handler(BaseHTTPRequestHandler):
         for index, (name, args) in enumerate(step.calls):
             function = {"name": name, "arguments": json.dumps(args)}
             self._delta({"tool_calls": [{"index": index, "id": f"c{next(self.server.ids)}", "function": function}]})
+        if step.before_end:
+            step.before_end()
         self._delta({}, step.finish or ("tool_calls" if step.calls else "stop"))
         usage = step.usage or {"prompt_tokens": len(body) // 4, "completion_tokens": 20}
         self._event(json.dumps({"choices": [], "usage": usage}))

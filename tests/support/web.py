@@ -143,3 +143,12 @@ def invent_conversations(db, roots, count, *, turns=1, days=30):
             when = time.time() - chance.uniform(0, days * 86400)
             db.run("UPDATE conversations SET created = ?1, updated = ?1 WHERE id = ?2", when, log.id)
             db.run("UPDATE entries SET time = ? WHERE conversation = ?", when, log.id)
+
+
+def say(page, text):
+    page.get_by_label("Prompt").fill(text)
+    page.keyboard.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()

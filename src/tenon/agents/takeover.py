@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tenon.core.details import as_text
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
-from tenon.core.messages import Assistant, Attachment, Text, User, UserPart
+from tenon.core.messages import BY_TENON, Assistant, Attachment, Text, User, UserPart
 from tenon.core.text import clip, did_you_mean, one_line
 from tenon.engine import Session
 from tenon.evidence.verify import is_due, run_verify
@@ -40,7 +40,8 @@ def answering(work: Work) -> Callable[[Session, User], Awaitable[str]]:
 def conclude(session: Session, answer: Shown) -> str:
     """Show the turn's answer, and keep it in the conversation."""
     answer = replace(answer, final=True)
-    session.history.add(Assistant([Text(text := as_text(answer.detail))]))
+    text = as_text(answer.detail)
+    session.history.add(Assistant([Text(text)], BY_TENON))
     session.emit(answer)
     return text
 

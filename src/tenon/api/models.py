@@ -8,8 +8,8 @@ from msgspec import Struct
 from tenon.core.messages import Assistant, Text, User, UserPart
 from tenon.core.model import ModelInfo, Request
 from tenon.core.records import Spend
+from tenon.core.tokens import tokens_of
 from tenon.engine import Session
-from tenon.engine.history import tokens_of
 from tenon.engine.requests import complete
 from tenon.providers import catalog
 from tenon.providers.endpoint import expand

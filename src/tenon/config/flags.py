@@ -64,6 +64,7 @@ class Options(Struct, frozen=True):
     resume: str | None = None
     fork: bool = False
     verbose: bool = False
+    worktree: str | None = None
 
 
 class Invocation(Struct, frozen=True):
@@ -141,10 +142,11 @@ def build_parser(additions: Additions) -> argparse.ArgumentParser:
             switch(flag.name, help, flag.key, flag.value)
 
     group = parser.add_argument_group("conversation")
-    group.add_argument("--continue", dest="latest", action="store_true", help="go on with this project's latest")
+    group.add_argument("-c", "--continue", dest="latest", action="store_true", help="go on with this project's latest")
     group.add_argument("--resume", metavar="ID", help="go on with this one")
     setting("--session", "NAME", "go on with the one of this name, or start it")
     group.add_argument("--fork", action="store_true", help="go on in a copy")
+    group.add_argument("--worktree", metavar="NAME", help="work in a git worktree of this name, made if new")
 
     group = parser.add_argument_group("input and output")
     group.add_argument("-p", "--print", "--prompt", "--ask", dest="run", action="store_true", help="same as `run`")
@@ -222,6 +224,7 @@ class CommandLine:
             resume=flags.resume,
             fork=flags.fork,
             verbose=flags.verbose,
+            worktree=flags.worktree,
         )
 
     def invocation(self) -> Invocation:

@@ -55,6 +55,8 @@ class Ran(_Detail, frozen=True):
     steps: list[Step] = []
     began: dict[str, float] = {}
     """When each of its commands first started, in Unix time, if the shell could tell."""
+    diff: str = ""
+    """What it did to the project's text files, where somebody was watching."""
 
     @property
     def concealed_failure(self) -> Step | None:

@@ -35,7 +35,11 @@ class ToolError(TenonError):
 
 
 class Refused(ToolError):
-    """The gate, a hook or the user said no."""
+    """The gate, a hook or the user said no. `advice` is for the model alone."""
+
+    def __init__(self, reason: str = "", advice: str = "") -> None:
+        super().__init__(f"{reason} {advice}".strip())
+        self.reason = reason
 
 
 class ModelError(TenonError):

@@ -1,13 +1,18 @@
 """What a Session tells its frontends. These types are also the `jsonl` and `rpc` formats: add, never remove."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from tenon.core.details import Detail
-from tenon.core.messages import ToolResult
+from tenon.core.messages import Attachment, Image, ToolResult, UserPart
 from tenon.core.model import Usage
 from tenon.core.receipt import Receipt
+from tenon.core.text import clip
+
+MAX_ATTACHED_CHARACTERS = 60_000
+"""Of one attachment, in an event. The log has all of it."""
 
 TurnStatus = Literal["interrupted", "usage", "error", "limit", "failed", "blocked", "done"]
 EXIT_CODES: dict[TurnStatus, int] = {
@@ -33,12 +38,66 @@ class Opened(_Event, frozen=True, tag="opened"):
     conversation: str
 
 
+class Entered(_Event, frozen=True, tag="entered"):
+    """A prompt or a command begins, and this is how the user wrote it."""
+
+    text: str
+
+
+class Attached(Struct, frozen=True, omit_defaults=True):
+    """What came with a prompt: a text, or the digest of an image that the log holds."""
+
+    label: str
+    text: str = ""
+    image: str = ""
+
+
 class Prompted(_Event, frozen=True, tag="prompt"):
     """The model is given the user's words: they start a turn, or steer the running one."""
 
     text: str
     attachments: list[str] = []
     steer: bool = False
+    contents: list[Attached] = []
+
+    @classmethod
+    def of(cls, text: str, parts: Sequence[UserPart], *, steer: bool = False) -> "Prompted":
+        contents = attached(parts)
+        return cls(text, [each.label for each in contents], steer, contents)
+
+
+def attached(parts: Sequence[UserPart]) -> list[Attached]:
+    contents = []
+    for part in parts:
+        if isinstance(part, Attachment):
+            contents.append(Attached(part.label, clip(part.text, MAX_ATTACHED_CHARACTERS)))
+        elif isinstance(part, Image):
+            contents.append(Attached(part.name or "image", image=part.digest))
+    return contents
+
+
+class Queued(Struct, frozen=True):
+    """A message that waits. It `steers` the next step, or else starts a turn. One that is `held` does neither."""
+
+    id: str
+    text: str
+    attachments: list[str]
+    steers: bool
+    held: bool
+
+
+class Queue(_Event, frozen=True, tag="queue"):
+    """These are now all the messages that wait."""
+
+    messages: list[Queued]
+
+
+class Undone(_Event, frozen=True, tag="undone"):
+    """These are now all the turns whose changes are taken back, each by its `Result.turn`."""
+
+    turns: list[int]
+    latest: int | None = None
+    """The one that `/redo` would bring back."""
 
 
 class TextDelta(_Event, frozen=True, tag="delta"):
@@ -74,10 +133,31 @@ class ToolFinished(_Event, frozen=True, tag="tool_end"):
     summary: str
     text: str
     detail: Detail | None = None
+    note_lines: int = 0
+    """How many lines at the end of `text` are Tenon's notes to the model."""
+    read_only: bool = False
 
     @classmethod
     def of(cls, result: ToolResult) -> "ToolFinished":
-        return cls(result.call_id, result.name, result.title, result.status, result.summary, result.text, result.detail)
+        return cls(
+            result.call_id,
+            result.name,
+            result.title,
+            result.status,
+            result.summary,
+            result.text,
+            result.detail,
+            result.note_lines,
+            result.read_only,
+        )
+
+    @property
+    def output(self) -> str:
+        """`text` without the notes to the model."""
+        pieces = self.text.rsplit("\n", self.note_lines)
+        if len(pieces) <= self.note_lines:
+            return ""
+        return pieces[0]
 
 
 class Choice(Struct, frozen=True):
@@ -127,7 +207,10 @@ class Notice(_Event, frozen=True, tag="notice"):
 
 
 class Progress(_Event, frozen=True, tag="progress"):
-    """Slow work, shown until it is done or the next event: `done` of `total`, or a countdown of `seconds`."""
+    """Slow work, shown until it is done or the next event: `done` of `total`, or a countdown of `seconds`.
+
+    With no `total`, `done` counts the lines that the model has written so far.
+    """
 
     text: str
     done: int | None = None
@@ -165,6 +248,8 @@ class Result(_Event, frozen=True, tag="result"):
     usage: Usage
     receipt: Receipt | None = None
     error: str | None = None
+    turn: int | None = None
+    """Its number in the conversation, for `/undo --turn`. A command that did no work has none."""
 
     @property
     def exit_code(self) -> int:
@@ -173,7 +258,10 @@ class Result(_Event, frozen=True, tag="result"):
 
 Event = (
     Opened
+    | Entered
     | Prompted
+    | Queue
+    | Undone
     | TextDelta
     | Replied
     | ToolStarted

@@ -9,6 +9,9 @@ from msgspec import Struct
 
 from tenon.core.details import Detail
 
+BY_TENON = "tenon"
+"""The origin of an answer that a command gave, such as a council's."""
+
 
 class _Part(Struct, frozen=True, omit_defaults=True):
     pass
@@ -25,6 +28,14 @@ class Text(_Part, frozen=True, tag="text"):
 class Image(_Part, frozen=True, tag="image"):
     media_type: str
     data: bytes
+    name: str = ""
+
+    @property
+    def digest(self) -> str:
+        """What an event calls it by, since events carry no bytes."""
+        from hashlib import sha256
+
+        return sha256(self.data).hexdigest()[:24]
 
 
 class Attachment(_Part, frozen=True, tag="attachment"):
@@ -76,7 +87,7 @@ class User(Entry, frozen=True, tag="user"):
 class Assistant(Entry, frozen=True, tag="assistant"):
     parts: list[Text | Reasoning | ToolCall]
     origin: str = ""
-    """The wire format and model that wrote this, as `FORMAT/MODEL`."""
+    """The wire format and model that wrote this, as `FORMAT/MODEL`, or `BY_TENON`."""
     stop: Literal["end", "length", "refusal", "interrupted"] = "end"
 
     @property
@@ -103,6 +114,9 @@ class ToolResult(Entry, frozen=True, tag="result"):
     title: str = ""
     summary: str = ""
     detail: Detail | None = None
+    note_lines: int = 0
+    """How many lines at the end of `text` are Tenon's notes to the model."""
+    read_only: bool = False
 
 
 Message = User | Assistant | ToolResult

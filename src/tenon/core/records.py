@@ -1,6 +1,6 @@
 """The log entries that the runtime writes besides messages. Like the messages, they are a storage format."""
 
-from tenon.core.events import TurnStatus
+from tenon.core.events import Entered, Notice, Prompted, Replied, Result, Shown, ToolFinished, TurnStatus
 from tenon.core.messages import Entry
 from tenon.core.model import ToolSpec, Usage
 from tenon.core.receipt import Receipt
@@ -15,12 +15,35 @@ class Prefix(Entry, frozen=True, tag="prefix"):
 
 class TurnStart(Entry, frozen=True, tag="turn"):
     prompt: str
+    displayed: bool = False
+    """`Displayed` entries follow. Version 0.1.0 wrote none."""
 
 
 class TurnEnd(Entry, frozen=True, tag="turn_end"):
     status: TurnStatus
     receipt: Receipt | None = None
     error: str | None = None
+    answer: str | None = None
+
+
+Lasting = Entered | Prompted | Replied | ToolFinished | Notice | Shown | Result
+"""The events that stay in a transcript. The others stream, or give a state."""
+
+
+class Displayed(Entry, frozen=True, tag="displayed"):
+    """Something that the user was shown, and that no other entry holds."""
+
+    event: Lasting
+
+
+class Chosen(Entry, frozen=True, tag="chosen"):
+    """The conversation's model and mode from here on."""
+
+    model: str | None
+    mode: str
+    base_url: str | None = None
+    project_mode: str | None = None
+    """The mode that the project's own files set at the time."""
 
 
 class CallStart(Entry, frozen=True, tag="call_start"):

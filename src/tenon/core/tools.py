@@ -30,10 +30,14 @@ class Outcome(Struct, frozen=True):
     summary: str = ""
     detail: Detail | None = None
     images: list[Image] = []
+    note_lines: int = 0
+    """How many lines at the end of `text` are notes to the model, which stay off the screen."""
 
     def noting(self, text: str) -> "Outcome":
         """The same outcome, with a paragraph more for the model."""
-        return msgspec.structs.replace(self, text=f"{self.text}\n\n{text}")
+        paragraph = f"\n\n{text}"
+        note_lines = self.note_lines + paragraph.count("\n")
+        return msgspec.structs.replace(self, text=self.text + paragraph, note_lines=note_lines)
 
 
 class Tool(Generic[Context]):

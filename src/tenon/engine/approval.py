@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from tenon.core.errors import Refused, TenonError
-from tenon.core.events import Answer
+from tenon.core.events import Answer, Prompted
 from tenon.core.messages import Assistant, ToolCall
 from tenon.core.text import one_line
 from tenon.engine.actions import Action
@@ -64,7 +64,7 @@ async def _judge(action: Action) -> Ruling:
         by_user=action.asked_by == "user",
     )
     if ruling.decision == "deny":
-        raise Refused(f"Refused: {ruling.reason}. Do not try to get round this.")
+        raise Refused(f"Refused: {ruling.reason}.", "Do not try to get round this.")
     if action.advice == "ask":
         return replace(ruling, concerns=(*ruling.concerns, Concern(action.why_ask, firm=True)))
     if action.advice == "allow" and not ruling.firm:
@@ -116,8 +116,8 @@ def _blocked(action: Action, ruling: Ruling) -> Refused:
             turn.error = f"{said}\n{line}"
         turn.mark("blocked", line)
     return Refused(
-        f"Refused: nobody is here to approve this (the user can {ruling.remedy}): {ruling.reason}. "
-        "Do what you can without it, and say what is left."
+        f"Refused: nobody is here to approve this (the user can {ruling.remedy}): {ruling.reason}.",
+        "Do what you can without it, and say what is left.",
     )
 
 
@@ -131,7 +131,7 @@ async def _ask(action: Action, ruling: Ruling) -> None:
             said = f"The user said: {answer.text}"
         else:
             said = "Do not try it another way; ask what to do."
-        raise Refused(f"Refused by the user. {said}")
+        raise Refused("Refused by the user.", said)
     if answer.choice != "once":
         try:
             session.gate.remember(ruling, always=answer.choice == "always")
@@ -150,6 +150,8 @@ async def _put_question(action: Action, ruling: Ruling) -> Answer:
     effects = [*action.effects, *(effect for _, edit in later for effect in edit.effects)]
     question = approval_question(action.name, action.args, effects, ruling, session.gate.places, action.id)
     answer = await session.ask(question)
+    if answer.text.strip():
+        session.top.emit(Prompted(answer.text, steer=True))
     if answer.choice in (None, "no"):
         repeated = Answer("no", answer.text)
     else:

@@ -74,7 +74,7 @@ async def perform(action: Action, work: Work) -> Outcome:
             await observers.enter_async_context(observe(action))
         # 7. The work runs.
         action.outcome = await hooks.wrapped(hooks.AROUND_ACTION.of(session), action, work)
-        return action.outcome
+    return action.outcome
 
 
 @contextmanager
@@ -126,7 +126,7 @@ def _failure(action: Action, error: Exception) -> Outcome:
         error = ToolError(f"The tool crashed: {error!r}")
     text = str(error)
     if isinstance(error, Refused):
-        return Outcome(text, "refused", one_line(text, 160))
+        return Outcome(text, "refused", one_line(error.reason, 400), note_lines=text.count("\n") + 1)
     return Outcome(text, "error", one_line(text, 160))
 
 
@@ -141,9 +141,9 @@ def _result(action: Action, outcome: Outcome) -> ToolResult:
     if outcome.status == "refused":
         summary = summary or one_line(text, 160)
         _note_refusal(action)
-    return ToolResult(
-        action.id, action.name, text, outcome.status, outcome.images, action.title, summary, outcome.detail
-    )
+    read_only = outcome.status == "ok" and session.gate.only_looks(action.effects)
+    shown = action.title, summary, outcome.detail, outcome.note_lines, read_only
+    return ToolResult(action.id, action.name, text, outcome.status, outcome.images, *shown)
 
 
 async def _perform_in_view(action: Action, work: Work) -> Outcome:
@@ -154,13 +154,13 @@ async def _perform_in_view(action: Action, work: Work) -> Outcome:
     end = finished("uncertain", "interrupted", "")
     try:
         outcome = await perform(action, work)
-        end = finished(outcome.status, outcome.summary, outcome.text, outcome.detail)
+        end = finished(outcome.status, outcome.summary, outcome.text, outcome.detail, outcome.note_lines)
         return outcome
     except asyncio.CancelledError:
         end = finished("uncertain", "interrupted", action.session.history.interrupted_output.pop(action.id, ""))
         raise
     except Refused as refusal:
-        end = finished("refused", one_line(str(refusal), 160), "")
+        end = finished("refused", one_line(refusal.reason, 400), "")
         _note_refusal(action)
         raise
     except Exception as error:

@@ -1,15 +1,11 @@
 """Slash commands. One registry serves every frontend, and `tenon NAME ...` too."""
 
-import argparse
-import shlex
 from collections.abc import Awaitable, Callable, Iterable
-from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any
 
 from msgspec import Struct
 
 from tenon.core.details import Detail
-from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 
 Output = str | Detail | Shown | None
@@ -42,6 +38,8 @@ class Command(Struct, frozen=True):
     """Its heading in `/help`."""
     subcommand: bool = False
     """It is also `tenon NAME`."""
+    private: bool = False
+    """It and its output stay out of the transcript, since they may hold a key, or what the user may later erase."""
 
     @property
     def usage(self) -> str:
@@ -77,34 +75,3 @@ def split_command(text: str) -> tuple[str, str] | None:
     if name and all(character.isalnum() or character in "-_:?" for character in name):
         return name, text[len(word) :].strip()
     return None
-
-
-def words(args: str) -> list[str]:
-    try:
-        return shlex.split(args)
-    except ValueError as error:
-        raise UsageError(f"cannot read the arguments: {str(error).lower()}") from None
-
-
-class Parser(argparse.ArgumentParser):
-    """argparse that raises UsageError instead of exiting."""
-
-    def __init__(self, prog: str, **options: Any) -> None:
-        super().__init__(prog, **{"add_help": False, "allow_abbrev": False, **options})
-
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}\n{self.format_usage().strip()}")
-
-    def read(self, args: str) -> argparse.Namespace:
-        return self.parse_args(words(args))
-
-
-def lazy(target: str) -> Callable[..., Any]:
-    """The function `package.module:name`, imported when it is first called, so that start-up does not pay for it."""
-    module, _, name = target.partition(":")
-
-    def call(*args: Any) -> Any:
-        return getattr(import_module(module), name)(*args)
-
-    call.__qualname__ = target
-    return call

@@ -117,6 +117,7 @@ class Extension:
         complete: Callable[[Session], Iterable[str]] | None = None,
         group: str = "",
         subcommand: bool = False,
+        private: bool = False,
     ) -> None:
         """Add `/name`, and with `subcommand` also `tenon NAME`. `Handler` says what `run` gets.
 
@@ -130,7 +131,7 @@ class Extension:
             name = f"{self.id}:{name}"
         aliases = tuple(alias for alias in aliases if not self.registry.command(alias))
         self.registry.commands[name] = Command(
-            name, help, run, usage, aliases, anytime, complete, self.id, group, subcommand
+            name, help, run, usage, aliases, anytime, complete, self.id, group, subcommand, private
         )
 
     def flag(

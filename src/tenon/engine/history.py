@@ -1,8 +1,5 @@
 """What the model sees of a conversation: a pure function of the log, kept up to date as the log grows."""
 
-from collections.abc import Iterable
-
-import msgspec
 from msgspec.structs import replace
 
 from tenon.core.messages import (
@@ -19,36 +16,11 @@ from tenon.core.messages import (
     note,
 )
 from tenon.core.records import CallStart, Compaction, Prefix, TurnEnd, TurnStart
+from tenon.core.tokens import prefix_tokens, tokens_of
 from tenon.store.log import Log
 
-BYTES_PER_TOKEN = 3.5
 MAX_SCALE = 3.0
-IMAGE_TOKENS = 1600
 MASK_FROM_CHARACTERS = 300
-
-
-def text_tokens(text: str) -> int:
-    """An estimate. `History.tokens` corrects it with what the service reports."""
-    return int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)
-
-
-def tokens_of(message: Message) -> int:
-    """The one size function, for every kind of content."""
-    if isinstance(message, ToolResult):
-        return 12 + text_tokens(message.text) + IMAGE_TOKENS * len(message.images)
-    size = 4
-    for part in message.parts:
-        if isinstance(part, Image):
-            size += IMAGE_TOKENS
-        else:
-            size += 8 + text_tokens(
-                msgspec.json.encode(part.args).decode() if isinstance(part, ToolCall) else part.text
-            )
-    return size
-
-
-def prefix_tokens(system: str, tools: Iterable[object]) -> int:
-    return text_tokens(system) + text_tokens(msgspec.json.encode(list(tools)).decode())
 
 
 class History:

@@ -13,7 +13,7 @@ from tenon.core.messages import Assistant, Text, User
 from tenon.core.model import NO_REQUEST, Delta, Estimate, Model, Remark, Request, Restart, Usage, Waiting
 from tenon.core.records import Spend
 from tenon.core.text import map_text, well_formed
-from tenon.engine.history import prefix_tokens, text_tokens, tokens_of
+from tenon.core.tokens import prefix_tokens, text_tokens, tokens_of
 from tenon.engine.session import Session
 from tenon.providers.catalog import ServedModel
 

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from tenon.config.settings import Config, Settings
 from tenon.core.details import Detail
 from tenon.core.errors import UsageError
-from tenon.core.events import Answer, Event, Notice, Opened, Question, Result, Shown, Status
+from tenon.core.events import Answer, Entered, Event, Notice, Opened, Question, Result, Shown, Status
 from tenon.core.messages import User, UserPart, note
 from tenon.core.model import Model
 from tenon.engine.channel import Channel, Listener
-from tenon.engine.commands import split_command
+from tenon.engine.commands import Command, split_command
 from tenon.engine.history import History
 from tenon.engine.host import Host
 from tenon.engine.role import Role
@@ -24,6 +24,8 @@ from tenon.policy.gate import Gate
 from tenon.providers import catalog, credentials, prices
 from tenon.providers.settings import ModelSettings
 from tenon.store.log import Log
+from tenon.store.queue import MessageQueue
+from tenon.store.recorder import Recorder
 from tenon.workspace.project import Workspace
 from tenon.workspace.saved_output import SavedOutputs
 from tenon.workspace.shell import ShellSettings
@@ -54,6 +56,8 @@ class Session:
         self.root = root
         self.log = log
         self.history = History(log)
+        self.recorder = Recorder(log)
+        self.queue = MessageQueue(log, self.emit)
         self.gate = gate
         self.channel = channel
         self.parent = parent
@@ -80,6 +84,7 @@ class Session:
         self.resources = Instances()
         """Like `state`, for what outlives a change of conversation, such as a watcher or a server."""
         self._new_turn = new_turn
+        self._started = False
         self._one_turn = asyncio.Lock()
 
     # What a frontend sends
@@ -95,6 +100,9 @@ class Session:
         self._recover()
         for hook in self.registry.on_start:
             await hook(self)
+        if self.queue.messages:
+            self.emit(self.queue.state)
+        self._started = True
 
     async def prompt(self, text: str, parts: Sequence[UserPart] = (), *, typed: bool = True) -> Result:
         """Run a prompt or a slash command, after the turn in progress. Text that was not `typed` is only text.
@@ -104,7 +112,10 @@ class Session:
         turn = self._new_turn(self, text, parts, typed)
         if not self.parent:
             self.host.secrets.note_typed(text, command=typed and split_command(text) is not None)
-        if typed and self.turn and self.runs_anytime(text):
+        command = self.command_in(text) if typed else None
+        keep = not (command and command.private)
+        if self.turn and command and command.anytime:
+            self.emit(Entered(text), keep=keep)
             result = self.masked(await turn.run())
             if result.error:
                 self.notify(result.error, "error")
@@ -112,26 +123,31 @@ class Session:
             return result
         async with self._one_turn:
             self.turn = turn
+            self.emit(Entered(text), keep=keep)
             self.refresh()
             try:
                 await turn.run()
             finally:
                 self.turn = None
+                if turn.status == "interrupted":
+                    self.queue.hold()
                 if not self.parent:
                     self.gate.book.end_turn()
                 self.refresh()
-                self.emit(turn.result)
+                self.emit(turn.result, keep=keep and turn.start is None)
             return self.masked(turn.result)
 
-    def runs_anytime(self, text: str) -> bool:
+    def command_in(self, text: str) -> Command | None:
         parsed = split_command(text)
-        command = self.registry.command(parsed[0]) if parsed else None
-        return bool(command and command.anytime)
+        return self.registry.command(parsed[0]) if parsed else None
 
-    def steer(self, text: str) -> bool:
+    def steer(self, text: str, parts: Sequence[UserPart] = ()) -> bool:
         """Put these words before the model at its next step. False if it has no next step: use `prompt`."""
+        if not (self.turn and self.turn.conversing):
+            return False
         self.host.secrets.note_typed(text, command=False)
-        return self.turn is not None and self.turn.steer(text)
+        self.queue.add(text, parts, steers=True)
+        return True
 
     def interrupt(self) -> None:
         if self.turn:
@@ -216,12 +232,20 @@ class Session:
         """`value` as it may leave Tenon. The log, events and requests are masked with no need to call this."""
         return self.host.secrets.scrub(value)
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: Event, *, keep: bool = True) -> None:
+        """Tell the frontends. Without `keep` it stays out of the transcript, as when the log holds it already."""
         event = self.masked(event)
-        if not self.parent:
-            self.channel.emit(event)
-        elif not isinstance(event, Result | Opened):
-            self.channel.emit(replace(event, agent=self.role.label))
+        if self.parent:
+            if isinstance(event, Result | Opened | Entered):
+                return
+            event = replace(event, agent=self.role.label)
+            keep = True
+        top = self.top
+        if keep and top._started and self.channel is top.channel:
+            top.recorder.add(event)
+        if top.turn is None or top.turn.start:
+            top.recorder.flush()
+        self.channel.emit(event)
 
     def notify(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
         self.emit(Notice(text, level))
@@ -265,11 +289,22 @@ class Session:
             if log.stored:
                 log.claim()
             self.log.release()
+            self._carry_queue_to(log)
         self.log = log
         self.history = History(log)
+        self.recorder = Recorder(log)
         self.state.clear()
         self.emit(Opened(log.id))
         self._recover()
+        self.emit(self.queue.state)
+
+    def _carry_queue_to(self, log: Log) -> None:
+        """What was typed behind `/clear` or `/resume` was meant for the next conversation."""
+        earlier = self.queue
+        self.queue = MessageQueue(log, self.emit)
+        for message in earlier.due:
+            earlier.take(message.id)
+            self.queue.add(message.text, message.parts)
 
     def _recover(self) -> None:
         damaged = sorted(self.log.unreadable)

@@ -12,7 +12,7 @@ from tenon.core.details import Plain, as_text
 from tenon.core.errors import LimitReached, Refused, TenonError, UsageError
 from tenon.core.events import Prompted, Replied, Result, Shown, ToolFinished, TurnStatus
 from tenon.core.loop import run_turn
-from tenon.core.messages import Assistant, Attachment, Text, ToolCall, ToolResult, User, UserPart
+from tenon.core.messages import Assistant, Text, ToolCall, ToolResult, User, UserPart
 from tenon.core.model import Request
 from tenon.core.records import TurnEnd, TurnStart
 from tenon.engine import calls, endings, hooks, resolving
@@ -64,7 +64,8 @@ class TurnRunner(Turn):
         if not session.registry.command(name):
             for hook in hooks.ON_UNKNOWN_COMMAND.of(session):
                 await hook(session)
-        output = await session.registry.require_command(name).run(session, arguments)
+        command = session.registry.require_command(name)
+        output = await command.run(session, arguments)
         if output is None:
             return
         if isinstance(output, str):
@@ -72,7 +73,7 @@ class TurnRunner(Turn):
         if not isinstance(output, Shown):
             output = Shown(output)
         self.answer = as_text(output.detail)
-        session.emit(replace(output, final=True))
+        session.emit(replace(output, final=True), keep=not command.private)
 
     async def submit(
         self, text: str, *, typed: bool = False, run: Callable[[Session, User], Awaitable[str]] | None = None
@@ -92,8 +93,7 @@ class TurnRunner(Turn):
         said = draft.text
         for hook in hooks.ON_PROMPT.of(self.session):
             await hook(self.session, draft)
-        labels = [_label(part) for part in draft.parts if not isinstance(part, Text)]
-        self.session.emit(Prompted(said, labels, draft.steer))
+        self.session.emit(Prompted.of(said, draft.parts, steer=draft.steer))
         words = [Text(draft.text)] if draft.text.strip() else []
         return self.session.masked(User([*words, *draft.parts], source="steer" if draft.steer else "prompt"))
 
@@ -115,7 +115,8 @@ class TurnRunner(Turn):
 
     def begin(self) -> None:
         if self.start is None:
-            self.start = self.session.log.append(TurnStart(self.text))
+            self.start = self.session.log.append(TurnStart(self.text, displayed=True))
+            self.session.recorder.flush()
 
     # What the loop calls
 
@@ -128,7 +129,7 @@ class TurnRunner(Turn):
             await hook(session)
         ask = partial(hooks.wrapped, hooks.AROUND_MODEL.of(session), session, self._request)
         reply = session.history.add_reply(await endings.usable_reply(session, ask, worked=self._worked))
-        session.emit(Replied(reply.text))
+        session.emit(Replied(reply.text), keep=False)
         if reply.calls:
             self._cut_off.clear()
         session.refresh()
@@ -148,13 +149,15 @@ class TurnRunner(Turn):
             turn.steps += 1
 
     async def _take_steering(self) -> None:
-        while self.steering:
-            draft = Draft(self.steering[0], [], typed=True, steer=True)
+        queue = self.session.queue
+        for message in queue.steering:
+            if message not in queue.messages:  # It was taken back while the one before it was composed.
+                continue
             try:
-                self.session.tell(await self._compose(draft))
+                self.session.tell(await self._compose(Draft(message.text, list(message.parts), typed=True, steer=True)))
             except TenonError as error:
                 self.session.notify(f"your message was not sent: {error}", "error")
-            self.steering.pop(0)  # only now, so that an interrupt meanwhile still logs it
+            queue.take(message.id)  # Only now, so that an interrupt meanwhile does not lose it.
 
     async def _request(self) -> Assistant:
         self._flush_notes()
@@ -177,7 +180,7 @@ class TurnRunner(Turn):
             self.answer = "".join(exchange.streamed)
             if self.answer.strip():
                 history.add(Assistant([Text(self.answer)], stop="interrupted"))
-            session.emit(Replied(self.answer))
+            session.emit(Replied(self.answer), keep=False)
             raise
         if exchange.prompt_tokens:
             history.measured(exchange.prompt_tokens)
@@ -192,7 +195,7 @@ class TurnRunner(Turn):
     def record(self, result: ToolResult) -> None:
         self._worked = self._worked or result.status == "ok"
         self.session.history.add(result)
-        self.session.emit(ToolFinished.of(result))
+        self.session.emit(ToolFinished.of(result), keep=False)
 
     async def has_more_to_say(self, reply: Assistant) -> bool:
         self.answer = "".join([*self._cut_off, reply.text])
@@ -205,13 +208,13 @@ class TurnRunner(Turn):
             return True
         self._cut_off.clear()
         for hook in hooks.BEFORE_END.of(self.session):
-            if self.steering:
+            if self.session.queue.steering:
                 break
             feedback = await hook(self, reply)
             if feedback:
                 self.session.tell(feedback)
                 return True
-        return bool(self.steering)
+        return bool(self.session.queue.steering)
 
     # The end of the turn
 
@@ -223,17 +226,14 @@ class TurnRunner(Turn):
             self._flush_notes()
             return
         for result in session.history.close_calls("the turn was interrupted"):
-            session.emit(ToolFinished.of(result))
-        for text in self.steering:
-            session.tell(User([Text(text)], source="steer"))
-            session.emit(Prompted(text, steer=True))
+            session.emit(ToolFinished.of(result), keep=False)
         for hook in hooks.AFTER_TURN.of(session):
             try:
                 await hook(self)
             except Exception as error:
                 self._failed(error)
         self._flush_notes()
-        session.log.append(TurnEnd(self.status, self.receipt, self.error))
+        session.log.append(TurnEnd(self.status, self.receipt, self.error, self.answer))
 
     def _flush_notes(self) -> None:
         while self.notes:
@@ -259,9 +259,3 @@ def _status_of(error: Exception) -> TurnStatus:
         case Refused():
             return "blocked"
     return "error"
-
-
-def _label(part: UserPart) -> str:
-    if isinstance(part, Attachment):
-        return part.label
-    return "image"

@@ -39,8 +39,6 @@ class TurnState(ABC):
         self.usages: list[Usage] = []
         self.notes: list[User] = []
         """Messages for the model that wait until every call has its result."""
-        self.steering: list[str] = []
-        """What the user typed meanwhile, for the next step."""
         self.conversing = False
         self.task: asyncio.Task[Any] | None = None
         self.state = Instances()
@@ -55,7 +53,7 @@ class TurnState(ABC):
 
     @property
     def result(self) -> Result:
-        return Result(self.status, self.answer, Usage.total(self.usages), self.receipt, self.error)
+        return Result(self.status, self.answer, Usage.total(self.usages), self.receipt, self.error, self.start)
 
     def mark(self, status: TurnStatus, error: str | None = None) -> None:
         """Note that a status applies. The gravest one is the turn's."""
@@ -63,11 +61,6 @@ class TurnState(ABC):
         if order.index(status) < order.index(self.status):
             self.status = status
             self.error = error
-
-    def steer(self, text: str) -> bool:
-        if self.conversing:
-            self.steering.append(text)
-        return self.conversing
 
     def interrupt(self) -> None:
         if self.task and not self.task.cancelling():  # a second cancel would cut its cleaning up short

@@ -203,11 +203,22 @@ class Observer:
             snapshot = await self._end(period, entry, destroyed)
             if busy:
                 self._period = self._begin(snapshot)
+            await self._show_diff(action, period)
         elif entry.outside:
             id = self.journal.begin(self._owner.id, self._turn.seq, self._turn.step, self._turn.title, "")
             self._record(id, entry, {}, destroyed)
         elif entry.ran:
             self._owner.log.append(entry)
+
+    async def _show_diff(self, action: Action, period: _Period) -> None:
+        """Add a command's changes to its outcome, if somebody is there to see them."""
+        outcome = action.outcome
+        changes = self._turn.changes.get(period.id)
+        if changes and outcome and isinstance(outcome.detail, Ran) and action.session.channel.interactive:
+            from tenon.evidence.command_diff import command_diff
+
+            diff = await command_diff(self._owner, self.snapshots, changes)
+            action.outcome = replace(outcome, detail=replace(outcome.detail, diff=diff))
 
     def _is_busy(self) -> bool:
         return bool(self._running) or any(job.running for job in self._turn.jobs)

@@ -33,7 +33,12 @@ def run(argv: list[str]) -> int:
         invocation = line.invocation()
         frontend = _frontend(invocation)
         gc.freeze()  # or the first collection, during the first step, would go through all that was imported
-        status = frontend(invocation)
+        if invocation.options.worktree is None or invocation.help:
+            status = frontend(invocation)
+        else:
+            from tenon.frontends.common.worktree import run_in_worktree
+
+            status = run_in_worktree(frontend, invocation)
         sys.stdout.flush()
     except BrokenPipeError:
         raise

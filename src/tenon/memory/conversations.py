@@ -36,7 +36,9 @@ def index_more(db: Database) -> bool:
         for id, body in rows:
             text = _spoken(body)[:MAX_INDEXED_CHARACTERS]
             if text:
-                db.run("INSERT OR REPLACE INTO said (rowid, text) VALUES (?, ?)", id, _indexed(text))
+                text = _indexed(text)
+                db.run("INSERT OR REPLACE INTO said (rowid, text) VALUES (?, ?)", id, text)
+                db.run("INSERT OR REPLACE INTO said_whole (rowid, text) VALUES (?, ?)", id, text)
         if rows:
             db.put(_INDEXED, rows[-1][0])
     return bool(rows)

@@ -26,6 +26,8 @@ class ListFacts(Struct, frozen=True, tag="list"):
     kind: KindFlag = None
     replaced: bool = False
     limit: Limit = LISTED
+    having: Annotated[str, Flag("WORDS")] = ""
+    """Only the facts in which each of these starts a word."""
 
 
 class SearchFacts(Struct, frozen=True, tag="search"):

@@ -163,6 +163,18 @@ class Gate:
             judge = replace(judge, passed=os.path.realpath(within))
         return all(each.key in self.book.approved and not each.refuses for each in judge.read(str(path)))
 
+    def only_looks(self, effects: Sequence[Effect]) -> bool:
+        """Whether it reads files or runs read-only commands, and does nothing else."""
+        for effect in effects:
+            if isinstance(effect, Run):
+                from tenon.policy.analysis import analysis_of
+
+                if effect.background or not analysis_of(effect).read_only:
+                    return False
+            elif not isinstance(effect, Read):
+                return False
+        return bool(effects)
+
     def hides(self, path: str, is_folder: bool) -> bool:
         """Whether a read-only command may not see this: a secret, or what a rule restricts."""
         seen = self.places.in_project(path)

@@ -26,6 +26,7 @@ class ServedModel:
         self.stream = model.stream
         self.close = model.close
         self.learn = wire.learn
+        self.url = wire.endpoint.base_url
 
 
 def open_model(name: str, settings: ModelSettings, home: Path) -> Model:

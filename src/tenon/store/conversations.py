@@ -13,6 +13,7 @@ from tenon.store.database import Database
 from tenon.store.lock import FileLock
 
 _SELECT = "SELECT id, project, name, title, parent, created, updated FROM conversations"
+_LAST_DELETED_SPEND = "conversations.last_deleted_spend"
 
 
 class Conversation(Struct):
@@ -126,11 +127,18 @@ def delete(db: Database, conversation: Conversation) -> None:
         raise UsageError(f"conversation {conversation.id} is open in a running Tenon; end that first")
     try:
         db.run("PRAGMA secure_delete = ON")
+        spent = db.value("SELECT max(time) FROM entries WHERE kind = 'spend' AND conversation = ?", conversation.id)
+        db.put(_LAST_DELETED_SPEND, max(spent or 0.0, last_deleted_spend(db)))
         db.run("DELETE FROM conversations WHERE id = ?", conversation.id)
     finally:
         lock.release()
     for saved in db.path.parent.glob(f"output/*-{conversation.id}.log"):
         saved.unlink(missing_ok=True)
-    if db.value("SELECT 1 FROM sqlite_master WHERE name = 'said'"):
-        db.run("INSERT INTO said (said) VALUES ('optimize')")  # The index keeps deleted words until it is rewritten.
+    for (index,) in db.rows("SELECT name FROM sqlite_master WHERE name IN ('said', 'said_whole')"):
+        db.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")  # It keeps deleted words until it is rewritten.
     db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def last_deleted_spend(db: Database) -> float:
+    """When a conversation that has since been deleted last made a request. Totals that reach back so far lack it."""
+    return db.get(_LAST_DELETED_SPEND, float) or 0.0

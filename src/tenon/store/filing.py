@@ -9,7 +9,7 @@ from tenon.core.errors import UsageError
 from tenon.core.text import printable
 from tenon.store.conversations import Conversation
 from tenon.store.database import Database
-from tenon.store.fulltext import MAX_QUERY_WORDS, keywords
+from tenon.store.fulltext import all_starts, holds_starts, typed_words
 from tenon.store.memory_schema import prepare
 
 MAX_FOLDER_CHARACTERS = 60
@@ -27,14 +27,14 @@ MIGRATIONS = (
 )
 _LISTED = "c.parent IS NULL AND c.title != ''"
 _HITS = (
-    "SELECT conversation, min(entries.id) AS entry FROM said CROSS JOIN entries ON entries.id = said.rowid"
-    " WHERE said MATCH ?1 GROUP BY conversation"
+    "SELECT conversation, min(entries.id) AS entry FROM said_whole"
+    " CROSS JOIN entries ON entries.id = said_whole.rowid WHERE said_whole MATCH ?1 GROUP BY conversation"
 )
 
 
 class Filter(Struct, frozen=True):
     q: str = ""
-    """Words that one message holds, or that the id, the title, the name and the note hold between them."""
+    """The starts of words that one message holds, or that the title, the name and the note hold between them."""
     folder: str | None = None
     project: str | None = None
 
@@ -44,6 +44,8 @@ class Filed(Struct, frozen=True):
     folder: str
     note: str
     excerpt: str
+    hit: int | None
+    """The `seq` of the message that the excerpt is from."""
 
 
 class ConversationSearch:
@@ -55,16 +57,18 @@ class ConversationSearch:
 
     def find(self, wanted: Filter, limit: int = -1, offset: int = 0) -> tuple[int, list[Filed]]:
         """How many match, and some of them, the latest first."""
-        expression = _expression(wanted.q)
-        words = wanted.q.casefold().split()[:MAX_QUERY_WORDS]
+        words = typed_words(wanted.q)
+        if wanted.q.strip() and not words:
+            return 0, []
+        expression = all_starts(words)
         candidates = self._db.rows(
-            "SELECT c.rowid, entry, iif(?2, printf('%s %s %s %s', c.id, title, name, note), '') FROM conversations c"
+            "SELECT c.rowid, entry, iif(?2, printf('%s %s %s', title, name, note), '') FROM conversations c"
             f" LEFT JOIN filing ON filing.conversation = c.id LEFT JOIN ({_HITS}) hits ON hits.conversation = c.id"
             f" WHERE {_LISTED} AND (?3 IS NULL OR coalesce(folder, '') = ?3) AND (?4 IS NULL OR project = ?4)"
             " ORDER BY updated DESC",
             *(expression, bool(words), wanted.folder, wanted.project),
         )
-        matches = [(row, entry) for row, entry, label in candidates if entry or _holds(label.casefold(), words)]
+        matches = [(row, entry) for row, entry, label in candidates if entry or holds_starts(label, words)]
         page = dict(matches[offset : None if limit < 0 else offset + limit])
         excerpts = self._excerpts(expression, [entry for entry in page.values() if entry] if limit > 0 else [])
         rows = self._db.rows(
@@ -73,16 +77,20 @@ class ConversationSearch:
             " LEFT JOIN filing ON conversation = c.id ORDER BY page.key",
             _json(list(page)),
         )
-        found = [Filed(Conversation(*c), folder, note, excerpts.get(page[row], "")) for row, folder, note, *c in rows]
+        found = [
+            Filed(Conversation(*c), folder, note, *excerpts.get(page[row], ("", None)))
+            for row, folder, note, *c in rows
+        ]
         return len(matches), found
 
-    def _excerpts(self, expression: str, entries: list[int]) -> dict[int, str]:
+    def _excerpts(self, expression: str, entries: list[int]) -> dict[int, tuple[str, int | None]]:
         rows = self._db.rows(
-            f"SELECT rowid, snippet(said, 0, '', '', '…', {EXCERPT_WORDS}) FROM said"
-            " WHERE said MATCH ? AND +rowid IN (SELECT value FROM json_each(?))",
+            f"SELECT said_whole.rowid, snippet(said_whole, 0, '', '', '…', {EXCERPT_WORDS}), seq FROM said_whole"
+            " CROSS JOIN entries ON entries.id = said_whole.rowid"
+            " WHERE said_whole MATCH ? AND +said_whole.rowid IN (SELECT value FROM json_each(?))",
             *(expression if entries else '""', _json(entries)),
         )
-        return {entry: " ".join(text.partition("\x1f")[0].split()) for entry, text in rows}
+        return {entry: (" ".join(text.partition("\x1f")[0].split()), seq) for entry, text, seq in rows}
 
     def folders(self) -> dict[str, int]:
         sql = "SELECT folder, count(*) FROM filing WHERE folder != '' GROUP BY 1 ORDER BY 1 COLLATE NOCASE"
@@ -90,6 +98,13 @@ class ConversationSearch:
 
     def projects(self) -> dict[str, int]:
         return dict(self._db.rows(f"SELECT project, count(*) FROM conversations c WHERE {_LISTED} GROUP BY 1"))
+
+    def require_note(self, ids: Sequence[str], expected: str) -> None:
+        """Refuse to go on if somebody has changed a note since it was read."""
+        sql = "SELECT note FROM filing WHERE conversation IN (SELECT value FROM json_each(?)) AND note != ?"
+        newer = self._db.value(sql, _json(ids), expected)
+        if newer is not None:
+            raise UsageError(f"the note was changed meanwhile, to “{newer}”; copy your words, and open it again")
 
     def file(self, ids: Sequence[str], *, folder: str | None = None, note: str | None = None) -> None:
         """What is None stays as it is. A folder exists for as long as a conversation is in it."""
@@ -101,16 +116,6 @@ class ConversationSearch:
             " ON CONFLICT DO UPDATE SET folder = coalesce(?1, folder), note = coalesce(?2, note)",
             *(folder, note, _json(ids)),
         )
-
-
-def _expression(query: str) -> str:
-    """Every keyword, and the last as a prefix too, since it may be half typed. Nothing in `query` is syntax."""
-    *whole, last = [f'"{word}"' for word in keywords(query)] or ['""']
-    return " ".join([*whole, f"{last}*" if len(last) > len('"ab"') else last])
-
-
-def _holds(text: str, words: list[str]) -> bool:
-    return all(word in text for word in words)
 
 
 def _checked(what: str, text: str, limit: int) -> str:

@@ -69,3 +69,29 @@ def keywords(query: str) -> list[str]:
 def any_keyword(query: str) -> str:
     """An FTS5 expression in which nothing that the user typed is syntax. With no keyword, it matches nothing."""
     return " OR ".join(f'"{word}"' for word in keywords(query)) or '""'
+
+
+def typed_words(query: str) -> list[str]:
+    """For a search field, in which any word may be half typed. So even the common ones count."""
+    return list(dict.fromkeys(_words(query[:MAX_QUERY_CHARACTERS])))[:MAX_QUERY_WORDS]
+
+
+def holds_starts(text: str, words: list[str]) -> bool:
+    """Whether each of the words starts a word of the text."""
+    if not words:
+        return True
+    spaced = f" {' '.join(_words(text))}"
+    return all(f" {word}" in spaced for word in words)
+
+
+def all_starts(words: list[str]) -> str:
+    """`holds_starts` as an FTS5 expression. With no word, it matches nothing."""
+    return " ".join(f'"{word}"*' for word in words) or '""'
+
+
+def _words(text: str) -> list[str]:
+    """Without case and accents, as the index has them."""
+    text = searchable(text).lower()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+    return re.findall(r"[^\W_]+", text)

@@ -38,7 +38,7 @@ class Log:
         self.conversation = conversation
         self.unreadable: set[int] = set()
         """The entries that were skipped because they are damaged."""
-        self._db = db
+        self.db = db
         self._lock = conversations.lock_of(db, conversation)
         self._load()
 
@@ -47,12 +47,12 @@ class Log:
         return self.conversation.id
 
     def _load(self) -> None:
-        self.head: int = self._db.value("SELECT max(seq) FROM entries WHERE conversation = ?", self.id) or 0
-        self.stored = bool(self._db.value("SELECT 1 FROM conversations WHERE id = ?", self.id))
+        self.head: int = self.db.value("SELECT max(seq) FROM entries WHERE conversation = ?", self.id) or 0
+        self.stored = bool(self.db.value("SELECT 1 FROM conversations WHERE id = ?", self.id))
         sql = "SELECT seq, parent FROM entries WHERE kind = 'rewind' AND conversation = ? ORDER BY seq DESC"
         self._branch: list[tuple[int, int]] = []  # the path from the root to the head, as runs of seq
         end = _END
-        for seq, parent in self._db.rows(sql, self.id):
+        for seq, parent in self.db.rows(sql, self.id):
             if seq <= end:
                 self._branch.insert(0, (seq, end))
                 end = parent
@@ -70,7 +70,7 @@ class Log:
         """Give the conversation its row, which it otherwise gets with its first entry."""
         if not self.stored:
             self.claim()
-            conversations.insert(self._db, self.conversation)
+            conversations.insert(self.db, self.conversation)
             self.stored = True
 
     def append(self, entry: Entry, *, parent: int | None = None) -> int:
@@ -80,9 +80,9 @@ class Log:
     def record(self, entry: F, *, parent: int | None = None) -> Logged[F]:
         """Like `append`, but it returns the entry as it was stored."""
         self.store()
-        logged = Logged(self.head + 1, time.time(), self._db.masked(entry))
+        logged = Logged(self.head + 1, time.time(), self.db.masked(entry))
         row = (self.id, logged.seq, parent, _tag(type(entry)), logged.time, encode_json(logged.entry).decode())
-        self._db.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
+        self.db.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
         self.head = logged.seq
         if isinstance(logged.entry, TurnStart):
             self._note_turn(logged.entry)
@@ -93,7 +93,7 @@ class Log:
         conversation.title = conversation.title or one_line(start.prompt) or "(attachment)"
         conversation.updated = time.time()
         sql = "UPDATE conversations SET title = ?, updated = ? WHERE id = ?"
-        self._db.run(sql, conversation.title, conversation.updated, conversation.id)
+        self.db.run(sql, conversation.title, conversation.updated, conversation.id)
 
     def rewind(self, seq: int) -> None:
         """Go on from just after entry `seq`, or from the very start if it is 0."""
@@ -114,7 +114,7 @@ class Log:
             start = max(start, after + 1)
             end = min(end, before - 1)
             page = 1 if backwards else _PAGE
-            while rows := self._db.rows(sql, *map(_tag, kinds), self.id, start, end, page):
+            while rows := self.db.rows(sql, *map(_tag, kinds), self.id, start, end, page):
                 for seq, when, body in rows:
                     try:
                         yield Logged(seq, when, self._checked(decoder.decode(body), body))
@@ -128,9 +128,9 @@ class Log:
 
     def _checked(self, entry: Any, body: str) -> Any:
         """A stored entry may hold a secret that was not known for one when it was written."""
-        if len(body) < _MAX_SCANNED_AS_JSON and not self._db.secrets.find(body):
+        if len(body) < _MAX_SCANNED_AS_JSON and not self.db.secrets.find(body):
             return entry
-        return self._db.masked(entry)
+        return self.db.masked(entry)
 
     def last(self, kind: type[F]) -> Logged[F] | None:
         return next(self.read(kind, backwards=True), None)
@@ -139,7 +139,7 @@ class Log:
         """Every entry of every kind and branch, as plain data."""
         sql = "SELECT seq, parent, time, body FROM entries WHERE conversation = ? AND seq > ? ORDER BY seq LIMIT ?"
         seq = 0
-        while rows := self._db.rows(sql, self.id, seq, _PAGE):
+        while rows := self.db.rows(sql, self.id, seq, _PAGE):
             for seq, parent, when, body in rows:
                 try:
                     entry = self._checked(msgspec.json.decode(body), body)

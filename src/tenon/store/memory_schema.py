@@ -44,6 +44,14 @@ MIGRATIONS = (
         DELETE FROM said WHERE rowid = old.id;
     END;
     """,
+    # `said` holds stems, in which a half-typed word such as "runni" cannot be found.
+    """
+    CREATE VIRTUAL TABLE said_whole USING fts5(text, tokenize = 'unicode61 remove_diacritics 2');
+    INSERT INTO said_whole (rowid, text) SELECT rowid, text FROM said;
+    CREATE TRIGGER said_whole_deleted AFTER DELETE ON entries WHEN old.kind IN ('user', 'assistant') BEGIN
+        DELETE FROM said_whole WHERE rowid = old.id;
+    END;
+    """,
 )
 
 

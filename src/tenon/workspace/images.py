@@ -24,10 +24,10 @@ def check_image(name: str, data: bytes) -> Picture:
         header = read_header(data)
     except UnusableImage as error:
         raise ToolError(f"{name} {error}") from None
-    return Picture(Image(header.media_type, data), header.width, header.height)
+    return Picture(Image(header.media_type, data, name), header.width, header.height)
 
 
-def attached_image(data: bytes, name: str = "an attached image") -> Image:
+def attached_image(data: bytes, name: str = "image") -> Image:
     """One that the user sent, so a bad one is theirs to replace."""
     try:
         return check_image(name, data).image

@@ -51,10 +51,13 @@ class Finished(Struct, frozen=True):
     """A few words for the screen."""
     job: int | None = None
     """Its id, if it goes on in the background."""
+    note_lines: int = 0
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(self.text, "ok" if self.ran.exit == 0 or self.job else "error", self.summary, self.ran)
+        if self.ran.exit == 0 or self.job:
+            return Outcome(self.text, "ok", self.summary, self.ran, note_lines=self.note_lines)
+        return Outcome(self.text, "error", self.summary, self.ran, note_lines=self.note_lines)
 
 
 class Shell:
@@ -153,7 +156,7 @@ class Shell:
                 self.on_obstacle(obstacle)
         text = with_notes(output, notes + running.remarks(traced) + obstacles)
         ran = Ran(command, status, round(took, 3), traced.steps, traced.began)
-        return Finished(text, ran, _summary(ran, traced))
+        return Finished(text, ran, _summary(ran, traced), note_lines=note_lines(text, output))
 
     def send_to_background(self) -> bool:
         """Make a job of the command that is running. False if there is none, or no room for another job."""
@@ -179,7 +182,9 @@ class Shell:
         note = f"{why or f'still running after {took:.0f} s'}, so it goes on as job {job.id}. You are told when it ends"
         note += f'; use("job", {{"id": {job.id}, "wait": 600}}) waits for that, and "stop": true ends it'
         ran = Ran(running.command, None, round(took, 3))
-        return Finished(with_notes(running.unread(limit), [note]), ran, f"now job {job.id}", job.id)
+        output = running.unread(limit)
+        text = with_notes(output, [note])
+        return Finished(text, ran, f"now job {job.id}", job.id, note_lines(text, output))
 
     async def start(
         self, command: str, *, timeout: float | None = None, sandbox: View | None = None, tty: bool = False
@@ -316,3 +321,11 @@ def _summary(ran: Ran, traced: Traced) -> str:
 def with_notes(output: str, notes: list[str]) -> str:
     lines = [output.rstrip("\n") if output.strip() else "", *(f"[{printable(note)}]" for note in notes)]
     return "\n".join(filter(None, lines)) or "[no output]"
+
+
+def note_lines(text: str, output: str) -> int:
+    """How many lines `with_notes` added to `output` to make `text`."""
+    lines = text.count("\n") + 1
+    if not output.strip():
+        return lines
+    return lines - output.rstrip("\n").count("\n") - 1

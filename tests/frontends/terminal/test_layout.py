@@ -8,9 +8,9 @@ from rich.cells import cell_len
 from tenon.core.details import Diff, Table
 from tenon.core.events import Progress, Status, TextDelta, ToolStarted
 from tenon.core.model import Usage
+from tenon.frontends.common.completion import NameIndex
 from tenon.frontends.terminal import blocks
 from tenon.frontends.terminal.activity import Activity
-from tenon.frontends.terminal.completion import Index
 from tenon.frontends.terminal.diffs import diff_rows
 from tenon.frontends.terminal.layout import TextLayout
 from tenon.frontends.terminal.markdown import MarkdownStream
@@ -126,6 +126,6 @@ def test_only_counted_progress_outlasts_a_subagents_first_call(total, stays):
 
 
 def test_completion_ranks_a_name_that_starts_so_then_one_that_holds_it_then_scattered_letters():
-    index = Index(["cheap/parts.c", "src/snapp.c", "src/App.py", "zzz", "a[^].c"])
+    index = NameIndex(["cheap/parts.c", "src/snapp.c", "src/App.py", "zzz", "a[^].c"])
     assert index.search("app") == ["src/App.py", "src/snapp.c", "cheap/parts.c"]
     assert index.search("[]") == ["a[^].c"]

@@ -4,42 +4,13 @@ import threading
 import zipfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.scripted import Reply, bash, call, edit, use, write
-from tests.support.web import CHROMIUM, invent_conversations
+from tests.support.web import invent_conversations, press, say
 
 pytestmark = pytest.mark.system
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**CHROMIUM)
-
-
-@pytest.fixture
-def page(browser, web):
-    """It fails the test on any exception, on any breach of the content policy, and on any request to elsewhere."""
-    faults = []
-    with browser.new_context(reduced_motion="reduce") as context:
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
-        context.on("request", lambda request: web.origin in request.url or faults.append(request.url))
-        page = context.new_page()
-        page.goto(web.url)
-        yield page
-    assert not faults
-
-
-def say(page, text):
-    page.get_by_label("Prompt").fill(text)
-    page.keyboard.press("Enter")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_prompt_approval_edit_receipt_and_undo(page, project, web):
@@ -192,7 +163,7 @@ def test_the_dashboard(page, project, db):
         press(page, button)
         page.locator("dialog textarea").fill(text)
         press(page, "Save")
-        expect(page.locator(".fact")).to_have_text(text)
-    press(page, "Forget")
+        expect(page.locator("li:not(.replaced) .fact")).to_have_text(text)
+    press(page.locator(".rows li").first, "Forget")
     press(page.get_by_role("dialog"), "Forget")
     expect(page.get_by_text("Nothing is remembered")).to_be_visible()

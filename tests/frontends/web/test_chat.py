@@ -50,7 +50,7 @@ async def test_a_feed_stays_small(project, monkeypatch):
         output = "".join(event["text"] for event in events.after("")["events"] if event["type"] == "tool_output")
         assert output.endswith(" 4999\n") and len(output) < 2 * feed.MAX_LIVE_CHARACTERS
         session.emit(ToolFinished("c1", "bash", "", "ok", "", "all of it"))
-        assert [event["type"] for event in events.after("")["events"]] == ["status", "tool_end"]
+        assert [event["type"] for event in events.after("")["events"]] == ["queue", "undone", "status", "tool_end"]
 
         monkeypatch.setattr(feed, "MAX_EVENTS", 0)
         monkeypatch.setattr(feed, "REPLAYED_TURNS", 1)

@@ -11,6 +11,10 @@ from tests.support.web import SEE_PANELS, Web, side_panel
 pytestmark = pytest.mark.system
 expect.set_options(timeout=30_000)
 PAGE = 200, {"Content-Type": "text/html"}, b"<title>Orders</title><h1>Error 502</h1><p>The upstream timed out."
+ATTACH_TWICE = """() => {
+  const message = { type: "attach", label: "Page", attachments: [{ type: "attachment", label: "Page", text: "x" }] };
+  for (const _ of [1, 2]) document.querySelector("iframe").contentWindow.postMessage(message, "*");
+}"""
 
 
 def test_it_is_paired_once_and_attaches_the_tab_that_it_was_opened_on(project, tmp_path, monkeypatch):
@@ -52,8 +56,17 @@ def test_it_is_paired_once_and_attaches_the_tab_that_it_was_opened_on(project, t
         web.end()
         again = Web(project, port=web.port)
         assert again.token != web.token
+        expect(page.get_by_text("You are reading")).to_be_visible()
+        panel.evaluate(ATTACH_TWICE)
+        expect(page.locator(".attached .chip")).to_have_count(1)
         page.get_by_role("button", name="Continue", exact=True).click()
         expect(page.get_by_label("Prompt")).to_be_visible()
+        expect(page.locator(".attached .chip")).to_have_count(1)
+
+        (gone,) = again.call("GET", "/sessions")["sessions"]
+        again.call("DELETE", f"/sessions/{gone['id']}")
+        panel.reload()
+        expect(page.get_by_text("What should change")).to_be_visible()
 
         again.end()
         Web(project, "--unpair", port=web.port)

@@ -34,6 +34,10 @@ class _Routing:
     tier: Tier | None = None
 
 
+class _Latest:
+    model: str | None = None
+
+
 def setup(api: Extension) -> None:
     api.flag("--router", "send each prompt to the cheapest model that is good enough")
     api.settings(RouterSettings)
@@ -62,15 +66,20 @@ async def _router(session: Session, args: Show | Set) -> str | Shown:
 async def _keep_badge(session: Session) -> None:
     """Other commands change the setting too, such as `/model`."""
 
-    def update() -> None:
-        session.badge("router", BADGE if session.settings(RouterSettings).router else None)
-
     def follow(event: Event) -> None:
         if isinstance(event, Status) and session.settings(RouterSettings).router != ("router" in event.badges):
-            asyncio.get_running_loop().call_soon(update)
+            asyncio.get_running_loop().call_soon(_show_badge, session)
 
-    update()
+    _show_badge(session)
     session.subscribe(follow)
+
+
+def _show_badge(session: Session) -> None:
+    """It stands in the place of the model's name, so it names the model that had the latest turn."""
+    if session.settings(RouterSettings).router:
+        session.badge("router", f"{session.state(_Latest).model or 'any model'} {BADGE}")
+    else:
+        session.badge("router", None)
 
 
 async def _on_prompt(session: Session, draft: Draft) -> None:
@@ -79,6 +88,8 @@ async def _on_prompt(session: Session, draft: Draft) -> None:
     from tenon.bundled.router.routing import route
 
     session.turn.state(_Routing).tier = route(session, draft)
+    session.state(_Latest).model = session.turn.model_name or session.models.current
+    _show_badge(session)
 
 
 async def _after_turn(turn: Turn) -> None:

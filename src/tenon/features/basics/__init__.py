@@ -1,6 +1,6 @@
 """Commands about Tenon itself: help, status, settings, and the look of the terminal."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
@@ -9,15 +9,18 @@ from tenon.core.events import Choice, Question
 from tenon.engine import Extension, Session
 from tenon.engine.commands import Output
 
-Theme = Literal["auto", "dark", "light"]
 Thinking = Literal["show", "fold"]
 
 _THINKING_SYNONYMS = {"on": "show", "off": "fold", "hide": "fold"}
 
 
 class ScreenSettings(Struct, frozen=True):
-    theme: Theme = "auto"
+    theme: str = "auto"
+    themes: dict[str, dict[str, str]] = {}
+    """The user's own, each with a `base` theme and the colours that differ from it."""
     thinking: Thinking = "show"
+    keymap: Literal["emacs", "vi"] = "emacs"
+    notify: Literal["bell", "desktop", "off"] = "bell"
 
 
 class HelpArgs(Struct, frozen=True):
@@ -25,7 +28,7 @@ class HelpArgs(Struct, frozen=True):
 
 
 class ThemeArgs(Struct, frozen=True):
-    name: Theme | None = None
+    name: str = ""
 
 
 class ThinkingArgs(Struct, frozen=True):
@@ -63,14 +66,29 @@ def setup(api: Extension) -> None:
         usage="[KEY [VALUE] | unset KEY]",
         aliases=("settings",),
         complete=_config_keys,
+        private=True,
         group="settings",
     )
-    api.command("theme", "Choose the terminal's colours", _theme, aliases=("t",), anytime=True, group="settings")
+    api.command(
+        "theme",
+        "Choose the terminal's colours",
+        _theme,
+        aliases=("t",),
+        complete=_themes,
+        anytime=True,
+        group="settings",
+    )
     api.command(
         "thinking", "Show the model's reasoning, or fold it to one line", _thinking, anytime=True, group="settings"
     )
     api.command(
-        "copy", "Copy the last answer, or one of its code blocks", _copy, aliases=("cp",), anytime=True, group="context"
+        "copy",
+        "Copy the last answer, or one of its code blocks",
+        _copy,
+        aliases=("cp",),
+        anytime=True,
+        private=True,
+        group="context",
     )
     api.command("exit", "Leave; the conversation is kept", _exit, aliases=("quit", "q"), anytime=True, group="daily")
 
@@ -108,17 +126,27 @@ def _config_keys(session: Session) -> list[str]:
     return list(keys(session))
 
 
+def _themes(session: Session) -> list[str]:
+    from tenon.features.basics.themes import theme_names
+
+    return theme_names(session.config.read(ScreenSettings).themes)
+
+
 async def _theme(session: Session, args: ThemeArgs) -> Output:
     from tenon.features.basics.settings import change
+    from tenon.features.basics.themes import palette_of
 
-    name: str | None = args.name
-    if name is None:
-        current = session.config.read(ScreenSettings).theme
-        choices = [Choice(theme, theme) for theme in get_args(Theme)]
-        answer = await session.ask(Question("choice", "Which theme?", choices, default=current))
-        name = answer.choice
+    settings = session.config.read(ScreenSettings)
+    name = args.name
+    if not name:
+        choices = [Choice(theme, theme) for theme in _themes(session)]
+        answer = await session.ask(Question("choice", "Which theme?", choices, default=settings.theme))
+        name = answer.choice or ""
     if not name:
         return None
+    if name not in settings.themes:
+        name = name.lower()
+    palette_of(name, settings.themes, light=False)  # A theme that cannot be used is not saved.
     return change(session, ["theme"], name)
 
 

@@ -8,9 +8,9 @@ from tenon.core.details import Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.messages import Assistant, Text, ToolResult, User
+from tenon.core.tokens import prefix_tokens, text_tokens, tokens_of
 from tenon.engine import Compacting, Session
 from tenon.engine.commands import Output
-from tenon.engine.history import prefix_tokens, text_tokens, tokens_of
 from tenon.engine.prefix import build_prefix
 from tenon.features.compaction.shrink import replace_with_summary
 from tenon.project.rule_files import RuleExplainer

@@ -6,8 +6,9 @@ from tenon.core.errors import ModelError, TenonError, UsageError
 from tenon.core.events import Progress
 from tenon.core.messages import Assistant, Image, ToolResult, User, note
 from tenon.core.records import Compaction
+from tenon.core.tokens import prefix_tokens, tokens_of
 from tenon.engine import Compacting, Session
-from tenon.engine.history import History, compacted, prefix_tokens, tokens_of
+from tenon.engine.history import History, compacted
 from tenon.engine.hooks import AROUND_COMPACTION, wrapped
 from tenon.features.compaction.limits import FULL
 from tenon.features.compaction.summary import summarise

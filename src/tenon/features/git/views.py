@@ -51,7 +51,15 @@ def show(session: Session, groups: dict[str, list[Patch]]) -> Shown:
                 room -= len(patch.text)
     if left_out:
         session.notify(f"too long to show here; use /diff PATH or git diff:\n{listing(left_out)}", "warning")
+    if len(data) > 1:
+        texts.insert(0, _overview(groups))
     return Shown(Diff("".join(texts)) if texts else Plain("No changes."), data)
+
+
+def _overview(groups: dict[str, list[Patch]]) -> str:
+    """A list of the files. `git apply` passes over such lines."""
+    lines = [f"{state:<10}{patch.summary}" for state, patches in groups.items() for patch in patches]
+    return "".join(f"{line}\n" for line in [f"# {plural(len(lines), 'file')}", *lines])
 
 
 async def log(session: Session, names: list[str]) -> Output:

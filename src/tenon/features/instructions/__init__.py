@@ -4,17 +4,43 @@ import os
 import time
 from pathlib import Path
 
+from msgspec import Struct
+
 from tenon.core.errors import TenonError
+from tenon.core.messages import User
 from tenon.core.text import one_line, plural, readable_text
-from tenon.engine import Extension, Session
+from tenon.engine import Draft, Extension, Session
 from tenon.workspace.process import run_git
 
 GIT_SECONDS = 0.5
 """In a tree so large that git needs longer, the model is told only the branch."""
 
 
+class InstructionSettings(Struct, frozen=True):
+    append_system_prompt: str = ""
+
+
 def setup(api: Extension) -> None:
+    api.settings(InstructionSettings)
+    api.flag("--append-system-prompt", "add this to the system prompt", metavar="TEXT")
     api.context(instructions)
+    api.context(_appended)
+    api.on_prompt(_append_later)
+
+
+async def _appended(session: Session) -> str:
+    return session.config.read(InstructionSettings).append_system_prompt.strip()
+
+
+async def _append_later(session: Session, draft: Draft) -> None:
+    """A conversation's system prompt never changes, so one that goes on is given the text as a note."""
+    history = session.history
+    text = session.masked(await _appended(session))
+    if not text or not history.prefix or draft.steer or text in history.prefix.system:
+        return
+    note = f"The user adds to your instructions:\n{text}"
+    if not any(isinstance(message, User) and message.text == note for message in history.messages):
+        session.tell(note)
 
 
 async def instructions(session: Session) -> str:

@@ -18,15 +18,16 @@ def setup(api: Extension) -> None:
     api.after_turn(_after_turn)
     service: MemoryService = _memory
     api.provide(MemoryService, service)
-    api.command("remember", "Save a fact for later conversations", _remember, group="knowledge")
+    api.command("remember", "Save a fact for later conversations", _remember, group="knowledge", private=True)
     api.command(
         "memory",
         "List, search, load, export or clear what Tenon remembers",
         _memory,
         group="knowledge",
         subcommand=True,
+        private=True,
     )
-    api.command("forget", "Erase a fact, or a loaded document", _forget, group="knowledge")
+    api.command("forget", "Erase a fact, or a loaded document", _forget, group="knowledge", private=True)
 
 
 async def remember(args: RememberArgs, action: Action) -> Outcome:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
 from tenon.core.messages import Entry
+from tenon.core.tokens import text_tokens
 from tenon.engine import Session
-from tenon.engine.history import text_tokens
 from tenon.features.memory.view import MemoryView
 from tenon.memory.places import USER, Project
 from tenon.memory.store import NOTE, Fact

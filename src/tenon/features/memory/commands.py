@@ -30,6 +30,7 @@ from tenon.memory.requests import (
     ShowFact,
 )
 from tenon.memory.store import KINDS, LOADED, Fact, State, replacements
+from tenon.store.fulltext import holds_starts, typed_words
 from tenon.store.memory_schema import Kind
 
 ROW_CHARACTERS = 160
@@ -72,7 +73,9 @@ async def _list(view: MemoryView, given: ListFacts) -> Shown:
     limit = given.limit
     kinds = [given.kind] if given.kind else KINDS
     states = _KEPT if given.replaced else _KEPT[:1]
-    facts = view.memory.facts(_scope(view, given.scope), kinds=kinds, states=states, limit=limit + 1)
+    words = typed_words(given.having)
+    facts = view.memory.facts(_scope(view, given.scope), kinds=kinds, states=states, limit=-1 if words else limit + 1)
+    facts = [fact for fact in facts if holds_starts(fact.text, words)]
     if len(facts) > limit:
         view.session.notify(f"showing the latest {limit:,}; --limit N shows more")
     return _table(view, facts[:limit], "Nothing is remembered here yet. `/remember TEXT` saves a fact.")
@@ -102,6 +105,10 @@ async def _add(view: MemoryView, given: AddFact) -> Shown:
 
 async def _edit(view: MemoryView, given: EditFact) -> Shown:
     old = view.memory.find(given.id)
+    if old.state != "live":
+        newer = view.memory.get([old.replaced_by]).get(old.replaced_by)
+        successor = f" by [{newer.id}] “{one_line(newer.text, ROW_CHARACTERS)}”" if newer else ""
+        raise UsageError(f"[{old.id}] has been replaced{successor}; edit the newer fact, or add this as a new one")
     text = given.text
     saved = view.memory.edit(old, text, kind=given.kind, files=view.files_named(text) if old.project else None)
     others = [fact for fact in saved.replaced if fact.id != old.id]

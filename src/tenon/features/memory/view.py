@@ -3,15 +3,17 @@
 import os
 import time
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from tenon.core.events import Progress
 from tenon.core.text import one_line, plural, well_formed
 from tenon.engine import Session
 from tenon.memory import embeddings
-from tenon.memory.places import Project, same_project
+from tenon.memory.places import Place, Project, places, same_project
 from tenon.memory.store import LOADED, Fact, Memory, Saved, replacements
 from tenon.project.identity import identify, repository_of
+from tenon.store.conversations import project_key
 from tenon.workspace.files import version_of
 
 MAX_WATCHED_FILES = 10
@@ -115,6 +117,18 @@ class MemoryView:
         about = "; ".join([f"{fact.kind}, {date_of(fact.time)}", *self.cautions(fact)])
         return f"- [{fact.id}] ({about}) " + fact.text.replace("\n", "\n  ")
 
+    def _folder_of(self, fact: Fact) -> str | None:
+        """Where its project lies on this machine, which tells two projects of one name apart."""
+        if not fact.project:
+            return None
+        if same_project(fact.project, self.project.marks):
+            return project_key(self.session.top.root)
+        return next((path for path, place in self._places if same_project(fact.project, place.project.marks)), None)
+
+    @cached_property
+    def _places(self) -> list[tuple[str, Place]]:
+        return list(places(self.session.db).items())
+
     def data(self, fact: Fact) -> dict[str, Any]:
         """For `--json`."""
         return {
@@ -123,6 +137,7 @@ class MemoryView:
             "kind": fact.kind,
             "scope": "project" if fact.project else "user",
             "project": fact.project_name or None,
+            "folder": self._folder_of(fact),
             "topic": fact.topic or None,
             "source": fact.source,
             "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(fact.time)),

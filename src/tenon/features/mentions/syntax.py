@@ -5,17 +5,21 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from tenon.core.prose import UNSPACED, beginnings
+
 MAX_PATH_CHARS = 1024
 MAX_TRAILING_MARKS = 6
 
 _TOKEN = re.compile(
-    r"""
-    ^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:\n[ \t]*+(?P=fence)|\Z)   # Code is quoted, not meant.
-    | ``[^\n]{1,2000}?`` | `[^`\n]++`
-    | (?<![^\s(\[{,;"'“‘])@(?:
-        cmd:(?: "(?P<double>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)' | “(?P<curly>[^“”]*+)” | (?P<open>["'“]) )
+    rf"""
+    ^[ \t]*+(?P<fence>`{{3,}}+(?![^\n]*`)|~{{3,}}+).*?(?:\n[ \t]*+(?P=fence)|\Z)   # Code is quoted, not meant.
+    | ``[^\n]{{1,2000}}?`` | `[^`\n]++`
+    | (?<![^\s(\[{{,;"'“‘{UNSPACED}])@(?:
+        cmd:(?: "(?P<double>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)' | “(?P<curly>[^“”]*+)” | (?P<open>["'“])
+                | (?P<bare>[^\s{UNSPACED}]++) )
+        | '(?P<dropped>[/~][^'\n]++)'
         | "(?P<quoted>[^"\n]++)"(?P<after>[:\#]\S*+)?
-        | (?P<word>(?:\\[ ]|(?![,;]@)\S)++)
+        | (?P<word>(?:\\[ ]|\u202f|(?![,;]@|(?<=[{UNSPACED}])@)\S)++)
     )
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
@@ -48,13 +52,25 @@ def find_mentions(text: str) -> Iterator[PathMention | CommandMention]:
             yield CommandMention(match[match.lastgroup])
         elif match["open"]:
             yield CommandMention(None)
-        elif word := match["quoted"] or match["word"]:
-            if match["quoted"]:
-                word = word + (match["after"] or "")
-            else:
-                word = word.replace("\\ ", " ")
-            if len(word) <= MAX_PATH_CHARS and "\0" not in word and (readings := list(_readings(word))):
+        elif match["bare"]:
+            yield CommandMention(without_punctuation(match["bare"]))
+        else:
+            readings = [reading for word in _spellings(match) for reading in _readings(word)]
+            if readings:
                 yield PathMention(readings)
+
+
+def _spellings(match: re.Match[str]) -> list[str]:
+    """A terminal escapes a dropped file's name, and macOS puts a narrow space before a screenshot's AM or PM."""
+    if match["word"]:
+        word = match["word"].replace("\\ ", " ")
+    else:
+        word = (match["quoted"] or match["dropped"] or "") + (match["after"] or "")
+    if not word or len(word) > MAX_PATH_CHARS or "\0" in word:
+        return []
+    unescaped = re.sub(r"\\(\W)", r"\1", word)
+    narrow = re.sub(r" (?=[AP]M\b)", "\u202f", unescaped)
+    return list(dict.fromkeys([word, unescaped, narrow, *beginnings(word)]))
 
 
 def without_punctuation(word: str) -> str:

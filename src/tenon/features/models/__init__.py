@@ -53,6 +53,7 @@ def setup(api: Extension) -> None:
         "connect",
         "Add, replace or remove a provider's key, and pick a model",
         _connect,
+        private=True,
         complete=lambda _: PRESETS,
         group="models",
         subcommand=True,

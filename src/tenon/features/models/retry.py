@@ -1,7 +1,7 @@
 """`/retry`. No tool call is ever run again by it: the model sees what was done, and goes on."""
 
 from tenon.core.errors import UsageError
-from tenon.core.events import Prompted
+from tenon.core.events import Entered, Prompted
 from tenon.core.messages import Assistant, User
 from tenon.core.records import TurnEnd, TurnStart
 from tenon.engine import Session
@@ -31,7 +31,8 @@ async def retry(session: Session, name: str) -> None:
     if start and start.seq < prompt.seq and not acted and not (end and end.entry.receipt and end.entry.receipt.files):
         log.rewind(start.seq - 1)  # the turn was only words, so the new answer can take their place
         session.open(log)
+        session.emit(Entered(prompt.entry.text))
     session.state(LastPrompt).turn = turn
     turn.text = prompt.entry.text
-    session.emit(Prompted(turn.text))
+    session.emit(Prompted.of(turn.text, prompt.entry.parts))
     await turn.converse(prompt.entry)

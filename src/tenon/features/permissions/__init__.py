@@ -1,5 +1,11 @@
 """The user's controls on the gate: the mode, the rules, per-model confirmation and project trust."""
 
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenon.core.errors import UsageError
 from tenon.engine import Draft, Extension, Session
 from tenon.engine.commands import Output
 from tenon.features.permissions.arguments import ConfirmArgs, ModeArgs, PermissionsArgs, TrustArgs, YoloArgs
@@ -10,7 +16,14 @@ class _Told:
     untrusted = False
 
 
+class AddedFolders(Struct, frozen=True):
+    add_dirs: list[str] = []
+    """Both read roots and write roots, besides those that are configured."""
+
+
 def setup(api: Extension) -> None:
+    api.flag("--add-dir", "let it also work in this folder", metavar="FOLDER", key="add_dirs", repeat=True)
+    _add_folders(api)
     api.command("mode", "Show or set how much runs without asking", _mode, anytime=True, group="daily")
     api.command("yolo", "Switch approvals off, or on again", _yolo, anytime=True, group="permissions")
     api.command(
@@ -38,6 +51,20 @@ def setup(api: Extension) -> None:
     api.on_start(_start)
     api.on_prompt(_mention_untrusted)
     api.on_unknown_command(_mention_untrusted_commands)
+
+
+def _add_folders(api: Extension) -> None:
+    folders = api.settings(AddedFolders).add_dirs
+    for folder in folders:
+        if not os.path.isdir(api.config.root / os.path.expanduser(folder)):
+            raise UsageError(f"--add-dir: {folder} is not a folder; make it first, or check the spelling")
+    if folders:
+        api.config.supplement(Path("--add-dir"), {"read_roots": folders, "write_roots": folders})
+        api.context(_name_folders)
+
+
+async def _name_folders(session: Session) -> str:
+    return f"You may also work in: {', '.join(session.config.read(AddedFolders).add_dirs)}"
 
 
 async def _start(session: Session) -> None:

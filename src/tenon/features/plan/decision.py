@@ -4,7 +4,7 @@ import asyncio
 
 from tenon.agents.task_list import TaskList
 from tenon.core.details import Markdown, Todos
-from tenon.core.events import Choice, Question
+from tenon.core.events import Choice, Prompted, Question
 from tenon.core.messages import Text, User, note
 from tenon.engine import Session
 from tenon.features.plan.steps import steps_in, steps_of
@@ -41,6 +41,7 @@ async def decide(session: Session, reply: str) -> User | None:
     if revision:
         session.tell(revision)
     if answer.text.strip():
+        session.emit(Prompted(answer.text.strip(), steer=True))
         return User([Text(answer.text.strip())], source="steer")
     return None
 

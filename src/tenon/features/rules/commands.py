@@ -7,8 +7,8 @@ from tenon.compat.documents import shown
 from tenon.core.details import Plain, Table
 from tenon.core.events import Shown
 from tenon.core.text import plural
+from tenon.core.tokens import text_tokens
 from tenon.engine import Session
-from tenon.engine.history import text_tokens
 from tenon.features.rules.loader import Loader
 
 

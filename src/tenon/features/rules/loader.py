@@ -12,8 +12,9 @@ from msgspec import Struct
 from tenon.compat.documents import Document, markdown_files, read_document, read_plain, shown
 from tenon.core.effects import Read
 from tenon.core.errors import UsageError
+from tenon.core.prose import UNSPACED, beginnings
+from tenon.core.tokens import text_tokens
 from tenon.engine import Session
-from tenon.engine.history import text_tokens
 from tenon.policy.secret_files import looks_secret
 
 NAMES = ("agents.md", "claude.md", "claude.local.md", ".cursorrules", ".aizen_rules")
@@ -190,9 +191,8 @@ class Loader:
         """Only an existing file is an import, so `@param` and `@scope/package` stay words."""
         start = document.body_line + document.body[: -len(document.body.lstrip()) or None].count("\n")
         for number, word in _mentions(text):
-            readings = (
-                Path(os.path.normpath(folder / os.path.expanduser(w))) for w in (word, word.rstrip(".,;:!?)*_"))
-            )
+            spellings = (word, word.rstrip(".,;:!?)*_"), *beginnings(word))
+            readings = (Path(os.path.normpath(folder / os.path.expanduser(each))) for each in spellings)
             target = next((path for path in readings if os.path.isfile(path)), None)
             if target:
                 yield target
@@ -216,7 +216,7 @@ def _mentions(text: str) -> Iterator[tuple[int, str]]:
             fence = "" if fence and marks[1].startswith(fence) else fence or marks[1]
         elif not fence and "@" in line:
             prose = " ".join(re.split("`+", line)[::2])
-            for word in re.findall(r"(?<![^\s(*_])@((?:\\ |[^\s#])+)", prose):
+            for word in re.findall(rf"(?<![^\s(*_{UNSPACED}])@((?:\\ |(?!(?<=[{UNSPACED}])@)[^\s#])+)", prose):
                 yield number, word.replace("\\ ", " ")
 
 

@@ -31,6 +31,7 @@ def setup(api: Extension) -> None:
         complete=_keys,
         group="history",
         subcommand=True,
+        private=True,
     )
     api.command("resume", "Go on with another conversation", _resume, complete=_keys, group="daily")
     api.command("load", "Go on with a saved conversation", _resume, complete=_keys, group="history")

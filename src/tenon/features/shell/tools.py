@@ -12,7 +12,7 @@ from tenon.engine.actions import MAX_OUTPUT
 from tenon.features.shell.arguments import BashArgs, JobArgs
 from tenon.features.shell.job_input import REPLY_SECONDS, type_input, until_prompt
 from tenon.workspace.jobs import Job
-from tenon.workspace.shell import with_notes
+from tenon.workspace.shell import note_lines, with_notes
 
 MAX_WAIT_SECONDS = 600
 LAST_LINES = 15
@@ -31,12 +31,13 @@ async def run_command(args: BashArgs, action: Action) -> Outcome:
         if args.tty:
             job.announced = True  # if it ends meanwhile, this result says so
             await until_prompt(job, REPLY_SECONDS)
-        text = await _look(session, job, FIRST_LOOK_SECONDS)
+        output, text = await _look(session, job, FIRST_LOOK_SECONDS)
         if job.running:
             more = "input (end a line with \\n), wait" if args.tty else "wait"
             text += f'\n[use("job", {{"id": {job.id}}}) gives new output; it also takes {more} (seconds) and stop]'
         status = f"job {job.id}, {job.status}"
-        return Outcome(text, "error" if job.exit else "ok", status, Ran(args.command, None, round(job.seconds, 3)))
+        ran = Ran(args.command, None, round(job.seconds, 3))
+        return Outcome(text, "error" if job.exit else "ok", status, ran, note_lines=note_lines(text, output))
     finished = await action.run(args.command, timeout=args.timeout)
     return finished.outcome
 
@@ -56,8 +57,8 @@ async def manage_job(args: JobArgs, action: Action) -> Outcome:
         seconds = 0
     if args.stop:
         await job.end()
-    text = await _look(action.session, job, seconds)
-    return Outcome(text, summary=f"job {job.id}, {job.status}")
+    output, text = await _look(action.session, job, seconds)
+    return Outcome(text, summary=f"job {job.id}, {job.status}", note_lines=note_lines(text, output))
 
 
 def watch_jobs(session: Session) -> None:
@@ -68,14 +69,15 @@ def title(job: Job) -> str:
     return one_line(printable(job.command))
 
 
-async def _look(session: Session, job: Job, seconds: float) -> str:
+async def _look(session: Session, job: Job, seconds: float) -> tuple[str, str]:
+    """The job's new output, alone and with its notes."""
     job.announced = True  # if it ends during the wait, this result says so
     try:
         await job.wait(seconds)
     finally:
         job.announced = not job.running
     output = job.process.unread(_limit(session))
-    return with_notes(output, [f"job {job.id}: {job.status}", *await job.notes(output)])
+    return output, with_notes(output, [f"job {job.id}: {job.status}", *await job.notes(output)])
 
 
 def _limit(session: Session) -> int:

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 
 from tenon.core.messages import Assistant, Entry
+from tenon.core.tokens import text_tokens
 from tenon.engine import Session
-from tenon.engine.history import text_tokens
 
 WINDOW_SHARE = 10
 """Skills that are given again take at most one part in this many of the window. The rest are only named."""

@@ -5,9 +5,9 @@ from tenon.compat.prompt_files import adopt, expand, grant_tools, restrict
 from tenon.core.errors import Refused
 from tenon.core.messages import Attachment
 from tenon.core.text import plural
+from tenon.core.tokens import text_tokens
 from tenon.core.tools import Outcome
 from tenon.engine import Session
-from tenon.engine.history import text_tokens
 from tenon.features.skills.library import Skill
 from tenon.features.skills.loaded import LoadedSkill
 

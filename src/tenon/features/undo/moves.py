@@ -14,6 +14,7 @@ from tenon.evidence.changes import is_folder
 from tenon.evidence.journal import JournalEntry, Kept, PeriodOutcome
 from tenon.evidence.observer import observer_of
 from tenon.evidence.records import Observed
+from tenon.evidence.undone import undone_turns
 from tenon.features.undo.arguments import MoveArgs
 from tenon.features.undo.plan import Plan
 from tenon.features.undo.planning import make_plan
@@ -72,6 +73,7 @@ async def make_move(session: Session, move: Move, options: MoveArgs) -> UndoRepo
     )
     if report.changed and not options.dry_run:
         _tell_models(session, [*move.back, *move.forward], report)
+        session.emit(undone_turns(session.log))
     return report
 
 

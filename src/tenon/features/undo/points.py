@@ -3,6 +3,7 @@
 Nothing is erased: a rewind starts a branch in the log, and leaves a checkpoint at the place that it left.
 """
 
+import os
 from collections.abc import Sequence
 from itertools import count, islice
 from typing import cast
@@ -10,7 +11,8 @@ from typing import cast
 from tenon.core.details import Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Choice, Question, Shown
-from tenon.core.records import TurnStart
+from tenon.core.messages import Attachment, Image, Text, User, UserPart
+from tenon.core.records import TurnEnd, TurnStart
 from tenon.core.text import did_you_mean, one_line, plural
 from tenon.engine import Session
 from tenon.engine.commands import Output
@@ -52,6 +54,12 @@ async def restore(session: Session, options: RestoreArgs) -> Output:
         rows = [[point.entry.name, when(point.time)] for point in known.values()]
         return Shown(Table(["Checkpoint", "Saved"], rows), [{"name": name, "saved": saved} for name, saved in rows])
     name = " ".join(options.name.split())
+    if not name and session.channel.interactive:
+        choices = [Choice(key, f"{when(known[key].time)}  {known[key].entry.name}") for key in reversed(known)]
+        answer = await session.ask(Question("choice", "Go back to which checkpoint?", choices))
+        if not answer.choice:
+            return None
+        name = answer.choice
     if not name:
         name = next((key for key in reversed(known) if key != WAY_BACK), WAY_BACK)
     point = known.get(name.casefold())
@@ -67,7 +75,8 @@ async def restore(session: Session, options: RestoreArgs) -> Output:
 
 
 async def rewind(session: Session, options: RewindArgs) -> Output:
-    if options.turns is None and session.channel.interactive and not await _choose(session, options):
+    is_chosen = options.turns is None and session.channel.interactive
+    if is_chosen and not await _choose(session, options):
         return None
     turns = 1 if options.turns is None else options.turns
     starts = list(session.log.read(TurnStart, backwards=True))
@@ -75,7 +84,28 @@ async def rewind(session: Session, options: RewindArgs) -> Output:
         raise UsageError(f"cannot go back {plural(turns, 'turn')}: this conversation has {len(starts):,}")
     start = starts[turns - 1]
     back = [entry for entry in await _own_entries(session) if not entry.undone and entry.turn >= start.seq]
-    return await _go(session, start.seq - 1, back, [], options, f"to before “{one_line(start.entry.prompt, 60)}”")
+    parts = _attached_to(session, start)
+    where = f"to before “{one_line(start.entry.prompt, 60)}”"
+    output = await _go(session, start.seq - 1, back, [], options, where)
+    if is_chosen and options.only != "files" and not options.dry_run:
+        session.queue.add(start.entry.prompt, parts, held=True)  # A frontend puts it back in the prompt.
+    return output
+
+
+def _attached_to(session: Session, start: Logged[TurnStart]) -> list[UserPart]:
+    """What came with that prompt, apart from what its mentions will attach again."""
+    for logged in session.log.read(User, TurnEnd, after=start.seq):
+        message = logged.entry
+        if not isinstance(message, User):
+            break
+        if message.source == "prompt":
+            return [part for part in message.parts if not isinstance(part, Text) and not _is_mentioned(part, start)]
+    return []
+
+
+def _is_mentioned(part: Image | Attachment, start: Logged[TurnStart]) -> bool:
+    name = part.name if isinstance(part, Image) else part.label.removeprefix("$ ")
+    return "@" in start.entry.prompt and os.path.basename(name.rstrip("/")) in start.entry.prompt
 
 
 async def _choose(session: Session, options: RewindArgs) -> bool:

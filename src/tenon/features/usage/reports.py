@@ -1,5 +1,6 @@
 """`/usage`, `/budget` and `/stats`."""
 
+import math
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
@@ -9,20 +10,23 @@ from tenon.core.details import Plain, Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.model import Usage
-from tenon.core.records import Spend
-from tenon.core.text import plural
+from tenon.core.records import Spend, TurnStart
+from tenon.core.text import one_line, plural
 from tenon.engine import Session
 from tenon.engine.meter import dollars, unknown_price
 from tenon.store.spending import Grouping, Total, totals
 
 SPARK_CELLS = 60
+BAR_CELLS = 10
+MAX_DRAWN_TURNS = 30
+PROMPT_CHARACTERS = 24
 
 
 def usage(session: Session) -> Shown:
     spends = [logged.entry for logged in session.log.read(Spend, every_branch=True)]
     total = Usage.total([spend.usage for spend in spends])
     seconds = sum(spend.seconds for spend in spends)
-    data = {"requests": len(spends), "seconds": round(seconds, 3), **msgspec.to_builtins(total)}
+    data: dict[str, object] = {"requests": len(spends), "seconds": round(seconds, 3), **msgspec.to_builtins(total)}
     if not spends:
         return Shown(Plain("This conversation has made no request yet."), data)
     known = sum(spend.usage.cost_usd or 0 for spend in spends)
@@ -34,14 +38,48 @@ def usage(session: Session) -> Shown:
         ["output", f"{total.output:,}"],
         ["cost", _cost(total.cost_usd, known)],
         ["model time", f"{seconds:,.1f} s"],
-        ["per request", sparkline([spend.usage.prompt + spend.usage.output for spend in spends])],
     ]
     estimated = sum(spend.estimated for spend in spends)
     if estimated:
         rows.append(["estimated", f"{plural(estimated, 'request')}, for which the service reported no usage"])
     if session.settings.budget is not None:
         rows.append(["budget", _standing(session)])
+    turns = _by_turn(session)
+    data["turns"] = [{"prompt": prompt, **msgspec.to_builtins(used)} for prompt, used in turns]
+    if len(turns) > 1:
+        session.show(_chart(turns))
     return Shown(Table(["", ""], rows), data)
+
+
+def _by_turn(session: Session) -> list[tuple[str, Usage]]:
+    """Turns that were rewound count too, since they were paid for."""
+    turns: list[tuple[str, list[Usage]]] = [("", [])]
+    for logged in session.log.read(TurnStart, Spend, every_branch=True):
+        if isinstance(logged.entry, TurnStart):
+            turns.append((logged.entry.prompt, []))
+        elif isinstance(logged.entry, Spend):
+            turns[-1][1].append(logged.entry.usage)
+    return [(one_line(prompt, PROMPT_CHARACTERS), Usage.total(usages)) for prompt, usages in turns if usages]
+
+
+def _chart(turns: list[tuple[str, Usage]]) -> Table:
+    shown = list(enumerate(turns, 1))[-MAX_DRAWN_TURNS:]
+    most_tokens = max(used.prompt + used.output for _, (_, used) in shown)
+    most_cost = max(used.cost_usd or 0 for _, (_, used) in shown)
+    rows = []
+    for number, (prompt, used) in shown:
+        tokens = used.prompt + used.output
+        cost = (
+            f"{_bar(used.cost_usd or 0, most_cost)} {dollars(used.cost_usd)}" if most_cost else dollars(used.cost_usd)
+        )
+        rows.append([f"{number}. {prompt}", f"{_bar(tokens, most_tokens)} {tokens:,}", cost])
+    title = f"The last {len(shown)} of {len(turns):,} turns" if len(shown) < len(turns) else ""
+    return Table(["turn", "tokens", "cost"], rows, title)
+
+
+def _bar(value: float, most: float) -> str:
+    cells = math.ceil(BAR_CELLS * value / most) if most else 0
+    return "█" * cells + "·" * (BAR_CELLS - cells)
 
 
 def budget(session: Session, amount: str) -> str:

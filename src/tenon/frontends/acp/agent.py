@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from acp import PROTOCOL_VERSION, Client, RequestError, schema
 from acp.connection import StreamDirection, StreamEvent
@@ -16,9 +16,10 @@ from tenon.config.flags import Options
 from tenon.config.settings import tenon_home
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.version import __version__
+from tenon.frontends.acp import threads
 from tenon.frontends.acp.content import Block, Server, mcp_settings, read_prompt
 from tenon.frontends.acp.link import EditorLink
-from tenon.policy.settings import Mode
+from tenon.frontends.acp.options import config_options, modes
 from tenon.store import conversations
 from tenon.store.database import Database
 
@@ -58,7 +59,10 @@ class AcpAgent:
         self, cwd: str, mcp_servers: Sequence[Server] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         link = await self._open(cwd, mcp_servers, None)
-        return schema.NewSessionResponse(session_id=link.id, modes=_modes(link))
+        session = link.session
+        return schema.NewSessionResponse(
+            session_id=link.id, modes=modes(session), config_options=config_options(session)
+        )
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: Sequence[Server] | None = None, **_: Any
@@ -68,16 +72,12 @@ class AcpAgent:
         link = await self._open(cwd, mcp_servers, session_id)
         link.release()
         await link.sent()
-        return schema.LoadSessionResponse(modes=_modes(link))
+        return schema.LoadSessionResponse(modes=modes(link.session), config_options=config_options(link.session))
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        with _explained():
-            db = Database(tenon_home() / "tenon.db")
-            try:
-                found = conversations.recent(db, Path(cwd).resolve() if cwd else None, MAX_LISTED)
-            finally:
-                db.close()
-        return schema.ListSessionsResponse(sessions=list(map(_info, found)))
+        with _explained(), closing(Database(tenon_home() / "tenon.db")) as db:
+            found = conversations.recent(db, Path(cwd).resolve() if cwd else None, MAX_LISTED)
+            return schema.ListSessionsResponse(sessions=[_info(each, threads.thread_of(db, each.id)) for each in found])
 
     async def prompt(self, session_id: str, prompt: Sequence[Block], **_: Any) -> schema.PromptResponse:
         link = self._link(session_id)
@@ -94,9 +94,18 @@ class AcpAgent:
         self._link(session_id).session.interrupt()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
-        error = (await self._link(session_id).session.prompt(f"/mode {mode_id}")).error
+        await self.set_config_option("mode", session_id, mode_id)
+
+    async def set_config_option(
+        self, config_id: str, session_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        session = self._link(session_id).session
+        if config_id not in ("mode", "model") or not value:
+            raise RequestError(-32602, f"cannot set {config_id} to {value!r}; choose one of the offered values")
+        error = (await session.prompt(f"/{config_id} {value}")).error
         if error:
             raise RequestError(-32602, error)
+        return schema.SetSessionConfigOptionResponse(config_options=config_options(session))
 
     async def close_session(self, session_id: str, **_: Any) -> None:
         await self._links.pop(self._link(session_id).id).close()
@@ -109,14 +118,18 @@ class AcpAgent:
             raise RequestError(-32602, f"session {session_id} is not open; load it first")
         return self._links[session_id]
 
-    async def _open(self, cwd: str, servers: Sequence[Server] | None, resume: str | None) -> EditorLink:
+    async def _open(self, cwd: str, servers: Sequence[Server] | None, thread: str | None) -> EditorLink:
         with _explained():
             if len(self._links) >= MAX_SESSIONS:
                 raise UsageError(f"{MAX_SESSIONS} conversations are open already; close one")
             settings = self._options.settings | mcp_settings(servers or ()) | {"session": None}
+            with closing(Database(tenon_home() / "tenon.db")) as db:
+                resume = thread and threads.conversation_of(db, thread)
+            for other in [link for link in self._links.values() if link.session.id == resume]:
+                await self.close_session(other.id)
             options = replace(self._options, cwd=Path(cwd), settings=settings, resume=resume, latest=False, fork=False)
             session = open_session(options, interactive=True)
-            link = EditorLink(self._client, session, resume or session.id)
+            link = EditorLink(self._client, session, thread or session.id)
             try:
                 session.log.store()  # the editor may load it before it has any entry
                 await session.start()
@@ -127,14 +140,9 @@ class AcpAgent:
         return link
 
 
-def _modes(link: EditorLink) -> schema.SessionModeState:
-    modes = [schema.SessionMode(id=mode, name=mode) for mode in get_args(Mode)]
-    return schema.SessionModeState(current_mode_id=link.session.gate.mode, available_modes=modes)
-
-
-def _info(conversation: conversations.Conversation) -> schema.SessionInfo:
+def _info(conversation: conversations.Conversation, thread: str) -> schema.SessionInfo:
     return schema.SessionInfo(
-        session_id=conversation.id,
+        session_id=thread,
         cwd=conversation.project,
         title=conversation.name or conversation.title,
         updated_at=datetime.fromtimestamp(conversation.updated, UTC).isoformat(),

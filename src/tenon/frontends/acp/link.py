@@ -3,15 +3,18 @@
 import asyncio
 import logging
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from acp import Client, RequestError, schema
 from msgspec.structs import replace
 
 from tenon.core.errors import UsageError
-from tenon.core.events import Answer, Answered, Choice, Event, Question
+from tenon.core.events import Answer, Answered, Choice, Event, Opened, Question
 from tenon.core.text import decode, well_formed
 from tenon.engine import Session
+from tenon.evidence.undone import undone_turns
+from tenon.frontends.acp import threads
 from tenon.frontends.acp.updates import Translator, Update, contents, text_content
 from tenon.transcript.replay import replay
 
@@ -31,8 +34,8 @@ class EditorLink:
         self._translator = Translator(session)
         self._outbox: asyncio.Queue[Update] = asyncio.Queue()
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        for event in replay(session.log):
-            self._queue(event, replayed=True)
+        self._conversation = session.id
+        self._replay()
         session.subscribe(self._hear)
 
     def release(self) -> None:
@@ -49,8 +52,22 @@ class EditorLink:
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
+    def _replay(self) -> None:
+        log = self.session.log
+        for event in chain([undone_turns(log)], replay(log)):
+            self._queue(event, replayed=True)
+
+    def _moved(self) -> None:
+        session = self.session
+        session.log.store()
+        threads.move(session.db, self.id, session.id)
+        self._conversation = session.id
+        self._replay()
+
     def _hear(self, event: Event) -> None:
-        if isinstance(event, Question):
+        if isinstance(event, Opened) and event.conversation != self._conversation:
+            self._moved()
+        elif isinstance(event, Question):
             self._tasks[event.id] = asyncio.create_task(self._ask(event))
         elif isinstance(event, Answered):
             self._tasks.pop(event.id).cancel()

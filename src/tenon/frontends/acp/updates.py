@@ -2,18 +2,22 @@
 
 import re
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from acp import schema
 
-from tenon.core.details import Detail, Diff, Markdown, Todos, as_text
+from tenon.core.details import Detail, Diff, Markdown, Ran, Todos, as_text
 from tenon.core.events import (
+    Attached,
+    Entered,
     Event,
     Notice,
     Progress,
     Prompted,
+    Queue,
     Replied,
     Result,
     Shown,
@@ -22,10 +26,13 @@ from tenon.core.events import (
     ToolFinished,
     ToolOutput,
     ToolStarted,
+    Undone,
 )
 from tenon.core.receipt import describe
 from tenon.core.text import printable
 from tenon.engine import Session
+from tenon.frontends.acp.options import config_options
+from tenon.transcript.replay import find_image
 
 Update = (
     schema.UserMessageChunk
@@ -36,6 +43,7 @@ Update = (
     | schema.AgentPlanUpdate
     | schema.AvailableCommandsUpdate
     | schema.CurrentModeUpdate
+    | schema.ConfigOptionUpdate
     | schema.UsageUpdate
 )
 Content = schema.ContentToolCallContent | schema.FileEditToolCallContent
@@ -69,6 +77,9 @@ class Translator:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._mode: str = session.gate.mode
+        self._model = session.model_name
+        self._undone: list[int] = []
+        self._waiting: set[str] = set()
         self._streamed = False
         self._progress = ""
         self._running: dict[str, tuple[str, float]] = {}
@@ -105,8 +116,8 @@ class Translator:
                 yield _message(_verbatim(text if level == "info" else f"{level}: {text}"))
             case _ if event.agent:
                 pass  # a subagent's own words come back as the result of the call that started it
-            case Prompted(text) if replayed:
-                yield schema.UserMessageChunk(content=schema.TextContentBlock(text=text))
+            case Entered() | Prompted() | Queue() | Undone():
+                yield from self._users_part(event, replayed=replayed)
             case TextDelta(text, reasoning=True):
                 yield schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text))
             case TextDelta(text):
@@ -126,6 +137,30 @@ class Translator:
             case Result():
                 yield from self._end_of_turn(event, replayed=replayed)
 
+    def _users_part(self, event: Event, *, replayed: bool) -> Iterator[Update]:
+        """The editor shows what it sends itself, so that is given only in a replay."""
+        match event:
+            case Entered(text) if replayed:
+                yield _users(text)
+            case Prompted(text, _, steer, contents) if replayed:
+                if steer:
+                    yield _users(text)
+                yield from map(self._attachment, contents)
+            case Queue(messages):
+                for message in messages:
+                    if message.id not in self._waiting:
+                        self._waiting.add(message.id)
+                        yield _message(_verbatim(f"Not sent: {message.text}"))
+            case Undone(turns):
+                self._undone = turns
+
+    def _attachment(self, attached: Attached) -> Update:
+        image = attached.image and find_image(self._session.log, attached.image)
+        if not image:
+            return _users(_verbatim(f"{attached.label}\n{attached.text}"))
+        block = schema.ImageContentBlock(mime_type=image.media_type, data=b64encode(image.data).decode())
+        return schema.UserMessageChunk(content=block)
+
     def _end_of_reply(self, reply: Replied) -> Iterator[Update]:
         if reply.discarded and self._streamed:
             yield _message(_verbatim("That reply broke off, and is void."))
@@ -139,7 +174,8 @@ class Translator:
         else:
             lines = []
         if lines:
-            lines[0] = f"receipt: {lines[0]}"
+            label = "receipt, since undone" if result.turn in self._undone else "receipt"
+            lines[0] = f"{label}: {lines[0]}"
         is_requests_error = not replayed and result.status in ("error", "usage")
         if result.error and not is_requests_error:
             lines.append(result.error)
@@ -147,6 +183,9 @@ class Translator:
             yield _message(_verbatim("\n".join(lines)))
 
     def _status(self, status: Status) -> Iterator[Update]:
+        if (status.mode, self._session.model_name) != (self._mode, self._model):
+            self._model = self._session.model_name
+            yield schema.ConfigOptionUpdate(config_options=config_options(self._session))
         if status.mode != self._mode:
             self._mode = status.mode
             yield schema.CurrentModeUpdate(current_mode_id=status.mode)
@@ -191,11 +230,21 @@ class Translator:
         yield schema.ToolCallProgress(
             tool_call_id=id,
             status="completed" if call.status == "ok" else "failed",
-            content=list(contents(diff, root)) if diff else [text_content(call.text or call.summary)],
+            content=list(contents(diff, root)) if diff else [text_content(_output_of(call))],
             locations=[schema.ToolCallLocation(path=str(root / diff.path), line=_first_line(diff))] if diff else None,
         )
         if isinstance(call.detail, Todos) and not call.agent:
             yield _plan(call.detail)
+
+
+def _output_of(call: ToolFinished) -> str:
+    if isinstance(call.detail, Ran):
+        return "\n".join(filter(None, [call.output, call.summary if call.status != "ok" else "", call.detail.diff]))
+    return call.output or call.summary
+
+
+def _users(text: str) -> Update:
+    return schema.UserMessageChunk(content=schema.TextContentBlock(text=text))
 
 
 def _plan(todos: Todos) -> Update:

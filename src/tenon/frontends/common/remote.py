@@ -1,6 +1,5 @@
 """A Session's commands as JSON, for frontends in another process. Like events, they may gain fields and lose none."""
 
-import asyncio
 from collections.abc import Callable
 
 import msgspec
@@ -8,13 +7,13 @@ from msgspec import Struct
 
 from tenon.core.errors import UsageError
 from tenon.core.events import Answer
-from tenon.core.messages import Attachment, Image
+from tenon.core.messages import Attachment, Image, UserPart
 from tenon.engine import Session
-from tenon.engine.commands import split_command
+from tenon.frontends.common.sender import Sender
+from tenon.store.queue import QueuedMessage
 from tenon.workspace.images import attached_image
 
 MAX_COMMAND_BYTES = 32 * 2**20
-MAX_WAITING_PROMPTS = 100
 
 
 class _Command(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -31,9 +30,20 @@ class PromptCommand(_Command, frozen=True, tag="prompt"):
 
 
 class SteerCommand(_Command, frozen=True, tag="steer"):
-    """Words for the model's next step. With no next step, or if they are a /command, they are a prompt."""
+    """A message for the model's next step. With no next step, or if it is a /command or for `later`, it is a prompt.
+
+    Unlike a `prompt`, it waits in the conversation's queue, where an interrupt holds it back.
+    """
 
     text: str
+    attachments: list[Attachment | Image] = []
+    later: bool = False
+
+
+class TakeBackCommand(_Command, frozen=True, tag="take_back"):
+    """Remove the waiting message with this id from the queue."""
+
+    id: str
 
 
 class InterruptCommand(_Command, frozen=True, tag="interrupt"):
@@ -48,7 +58,7 @@ class AnswerCommand(_Command, frozen=True, tag="answer"):
     text: str = ""
 
 
-RemoteCommand = PromptCommand | SteerCommand | InterruptCommand | AnswerCommand
+RemoteCommand = PromptCommand | SteerCommand | TakeBackCommand | InterruptCommand | AnswerCommand
 
 
 def parse_command(data: str | bytes) -> RemoteCommand:
@@ -64,30 +74,29 @@ class Remote:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._prompts: set[asyncio.Task[object]] = set()
+        self._sender = Sender(session)
 
-    def send(self, command: RemoteCommand, handled: Callable[[], None] = lambda: None) -> None:
-        """Raises UsageError for a command that cannot be taken."""
+    def send(self, command: RemoteCommand, handled: Callable[[], None] = lambda: None) -> QueuedMessage | None:
+        """Returns the message that was taken back, if any. Raises UsageError for a command that cannot be taken."""
         session = self.session
+        taken = None
         match command:
             case PromptCommand(text, attachments, typed):
-                if len(self._prompts) >= MAX_WAITING_PROMPTS:
-                    raise UsageError(f"{MAX_WAITING_PROMPTS} prompts are waiting already; wait for a result")
-                parts = [attached_image(part.data) if isinstance(part, Image) else part for part in attachments]
-                task: asyncio.Task[object] = asyncio.create_task(session.prompt(text, parts, typed=typed))
-                self._prompts.add(task)
-                task.add_done_callback(self._prompts.discard)
-                task.add_done_callback(lambda _: handled())
-                return
-            case SteerCommand(text):
-                if split_command(text) or not session.steer(text):
-                    self.send(PromptCommand(text), handled)
-                    return
+                self._sender.start(text, _checked(attachments), handled, typed=typed)
+                return None
+            case SteerCommand(text, attachments, later):
+                self._sender.send(text, _checked(attachments), handled, later=later)
+                return None
+            case TakeBackCommand(id):
+                taken = self._sender.take_back(id)
+                if not taken:
+                    raise UsageError("that message no longer waits: it was sent, or taken back already")
             case InterruptCommand():
                 session.interrupt()
             case AnswerCommand(id, choice, text):
                 session.answer(id, Answer(choice, text))
         handled()
+        return taken
 
     async def finish(self) -> None:
         """The sender has gone: work through its prompts as a headless run would."""
@@ -95,12 +104,17 @@ class Remote:
         channel.interactive = False
         if channel.question:
             channel.answer(channel.question.id, Answer())
-        if self._prompts:
-            await asyncio.wait(self._prompts)
+        await self._sender.finished()
 
     async def close(self) -> None:
         """Drop the prompts that wait, end the one that runs, and close the session."""
-        for task in self._prompts:
-            task.cancel()
-        await asyncio.gather(*self._prompts, return_exceptions=True)
-        await self.session.close()
+        await self._sender.close()
+
+
+def _checked(attachments: list[Attachment | Image]) -> list[UserPart]:
+    parts: list[UserPart] = []
+    for part in attachments:
+        if isinstance(part, Image):
+            part = attached_image(part.data, part.name or "image")
+        parts.append(part)
+    return parts

@@ -137,6 +137,8 @@ class Activity:
         if progress.total:
             share = min((progress.done or 0) / progress.total, 1)
             return f"{progress.text} {'━' * int(share * BAR):─<{BAR}} {share:.0%}"
+        if progress.done:
+            return f"{progress.text}, {plural(progress.done, 'line')}"
         if progress.seconds and (left := since + progress.seconds - time.monotonic()) >= 1:
             return f"{progress.text} ({duration(left)} left)"
         return progress.text

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tenon.core.details import Table, Todo
 from tenon.core.events import Result
-from tenon.core.receipt import describe
+from tenon.core.receipt import ReceiptLine, describe
 from tenon.frontends.terminal.layout import MARGIN, TextLayout, words
 from tenon.frontends.terminal.scrollback import Row
 from tenon.frontends.terminal.wording import duration, spending
@@ -72,7 +72,7 @@ def todos(layout: TextLayout, items: Sequence[Todo]) -> list[Row]:
     return rows
 
 
-def receipt(layout: TextLayout, result: Result, seconds: float | None) -> list[Row]:
+def receipt(layout: TextLayout, result: Result, seconds: float | None, *, undone: bool) -> list[Row]:
     """What closes a turn. One that changed nothing gets a single quiet line."""
     facts = " · ".join([*([] if seconds is None else [duration(seconds)]), *spending(result.usage)])
     if not result.receipt:
@@ -86,10 +86,26 @@ def receipt(layout: TextLayout, result: Result, seconds: float | None) -> list[R
     bar = words(("▎ ", tone))
     headline = words((result.receipt.verdict, tone), verdict.text.removeprefix(result.receipt.verdict))
     headline.stylize("strong", 0, len(result.receipt.verdict))
-    rows = layout.wrap(headline, bar, bar)
+    rows = layout.wrap(words(("undone · ", "doubt") if undone else "", headline), bar, bar)
     for line in lines:
         label = line.text[:10]
+        if label.strip() in ("check", "ran"):
+            rows += _check(layout, line, words(bar, (label, "dim")), words(bar, " " * len(label)))
+            continue
         body = words((line.text[10:], "" if line.tone == "plain" else line.tone))
         body.highlight_regex(r"  (?P<good>\+\d+) (?P<bad>-\d+)$")
         rows += layout.wrap(body, words(bar, (label, "dim")), words(bar, " " * len(label)))
     return rows + (layout.wrap((facts, "dim"), bar, bar) if facts else [])
+
+
+def _check(layout: TextLayout, line: ReceiptLine, lead: Text, indent: Text) -> list[Row]:
+    """A long command gives way, so that its status stays on its row."""
+    style = "" if line.tone == "plain" else line.tone
+    if lead.cell_len + len(line.text[10:]) <= layout.width:
+        return layout.wrap((line.text[10:], style), lead)
+    command, _, outcome = line.text[10:].partition("  ")
+    status, _, tests = outcome.partition(": ")
+    rows = [layout.line(lead, (command, style), end=(f"  {status}", style))]
+    if tests:
+        rows += layout.wrap((tests, style), indent, indent)
+    return rows

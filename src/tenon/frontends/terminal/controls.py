@@ -1,33 +1,40 @@
-"""What each key does. Editing keys that are not named here are prompt_toolkit's Emacs ones."""
+"""What each key does. Editing keys that are not named here are prompt_toolkit's Emacs or vi ones."""
 
 import time
 from collections.abc import Callable
 from functools import partial
 
+from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.filters import Condition
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.filters import Condition, emacs_mode, vi_mode, vi_navigation_mode
+from prompt_toolkit.key_binding import KeyBindings, KeyPress, KeyPressEvent
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.keys import Keys
 
 from tenon.core.events import Answer
 from tenon.engine.commands import split_command
 from tenon.frontends.terminal.dialog import NOTICE_SECONDS, PAUSE_SECONDS, Dialog
 from tenon.frontends.terminal.draft import PromptInput, clean_paste
-from tenon.frontends.terminal.driver import Driver
+from tenon.frontends.terminal.driver import Driver, Message
+from tenon.frontends.terminal.images import clipboard_image
 from tenon.frontends.terminal.keyboard import ESC
 from tenon.frontends.terminal.menu import Menu
 from tenon.policy.settings import Mode
 
 QUIT_SECONDS = 2.0
 """A second Ctrl+C within this time leaves."""
+REWIND_SECONDS = 0.8
+"""A second Esc within this time rewinds."""
 KEYS = (
     ("Enter", "send; during a turn, steer it"),
     ("Tab", "complete; during a turn, queue for after it"),
     ("Alt+Enter", "new line; also Ctrl+J, or \\ and Enter"),
     ("Esc", "interrupt"),
+    ("Esc Esc", "go back to an earlier prompt"),
     ("Shift+Tab", "next mode"),
     ("Ctrl+R", "search what you typed before"),
     ("Ctrl+G", "write in $EDITOR"),
+    ("Ctrl+V", "attach the image on the clipboard"),
     ("Ctrl+B", "send the running command to the background"),
     ("Ctrl+O", "show what was folded"),
     ("Ctrl+C", "clear the line, then interrupt, then leave"),
@@ -42,7 +49,7 @@ class Controls:
         self._draft = draft
         self._unfold = unfold
         self.dialog: Dialog | None = None
-        self._typed_at = self._quit_until = 0.0
+        self._typed_at = self._quit_until = self._rewind_until = 0.0
         self._expecting = False
         """The last key sent a command or an answer, so a question that follows is no surprise."""
         self._sent = False
@@ -70,6 +77,10 @@ class Controls:
         if self.asking:
             return self.asking.menu
         return self._draft.offer.menu
+
+    @property
+    def expects_question(self) -> bool:
+        return self._expecting
 
     @property
     def quitting(self) -> bool:
@@ -103,7 +114,7 @@ class Controls:
             (Keys.SIGINT,): self._cancel,
             ("c-d",): self._delete_or_leave,
             ("c-j",): self._new_line,
-            ("escape", "enter"): self._new_line,
+            ("c-v",): self._paste_image,
             ("up",): self._up,
             ("c-p",): self._up,
             ("down",): self._down,
@@ -115,6 +126,8 @@ class Controls:
         }
         for sequence, action in actions.items():
             keys.add(*sequence)(_handler(action))
+        keys.add("escape", "enter", filter=emacs_mode)(_handler(self._new_line))
+        keys.add("escape", Keys.Any, filter=emacs_mode)(_handler(lambda: None))  # An unknown Alt key types nothing.
         keys.add("c-r", filter=drafting)(_handler(self._draft.search))
         keys.add("backspace", filter=drafting)(_handler(self._draft.backspace))
         for number in range(1, 10):
@@ -154,6 +167,7 @@ class Controls:
     def _send(self, *, later: bool = False) -> None:
         if self._draft.buffer.text.strip():
             message = self._draft.take()
+            get_app().vi_state.input_mode = InputMode.INSERT
             self._sent = True
             self._expecting = bool(split_command(message.text)) and not self._driver.busy
             self._driver.send(message, later=later)
@@ -183,12 +197,17 @@ class Controls:
         else:
             self._draft.paste(event.data)
 
+    def _paste_image(self) -> None:
+        async def attach() -> None:
+            self._draft.add_image(await clipboard_image())
+
+        if not self.asking:
+            get_app().create_background_task(attach())
+
     def _up(self) -> None:
         if self.menu.options:
             self.menu.move(-1)
-        elif not self.asking and not self.buffer.text and self._driver.queued:
-            self._draft.take_back([self._driver.queued.pop()])
-        else:
+        elif self.asking or self.buffer.text or not self._driver.take_back_last():
             self.buffer.auto_up()
             self._draft.close_menu()
 
@@ -208,8 +227,12 @@ class Controls:
     def _next_mode(self) -> None:
         """`yolo` joins the cycle only once the user has chosen it by name."""
         session = self._driver.session
+        if self.dialog or self.menu.options:  # The status line is hidden, so the change would be unseen.
+            self.menu.move(-1)
+            return
         if not session:
             return
+        self._quit_until = 0.0
         if session.gate.mode not in self._modes:
             self._modes += (session.gate.mode,)
         modes = [mode for mode in self._modes if mode not in session.gate.settings.disable_modes]
@@ -221,11 +244,20 @@ class Controls:
             self._answer(Answer())
         elif not self.asking and (self.menu.options or self._draft.searching):
             self._draft.close_menu()
+        elif self._leaves_insert_mode():
+            get_app().key_processor.feed(KeyPress(Keys.Escape, "\x1b"), first=True)
+        elif self._driver.busy or self.dialog or self.buffer.text:
+            self._driver.interrupt()
+        elif time.monotonic() < self._rewind_until:
+            self._rewind_until = 0.0
+            self._sent = self._expecting = True
+            self._driver.send(Message("/rewind"))
         else:
-            self._interrupt()
+            self._rewind_until = time.monotonic() + REWIND_SECONDS
 
-    def _interrupt(self) -> None:
-        self._draft.take_back(self._driver.interrupt())
+    def _leaves_insert_mode(self) -> bool:
+        """With vi's keys, Esc is the editor's while there is text to edit."""
+        return vi_mode() and not vi_navigation_mode() and bool(self.buffer.text) and not self.asking
 
     def _cancel(self) -> None:
         if self.buffer.text or self._draft.searching:
@@ -235,7 +267,7 @@ class Controls:
             self._driver.leave()
         else:
             self._quit_until = time.monotonic() + QUIT_SECONDS
-            self._interrupt()
+            self._driver.interrupt()
             if not self._driver.busy:
                 self._answer(Answer())
 

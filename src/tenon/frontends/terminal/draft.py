@@ -8,12 +8,14 @@ from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
 
 from tenon.core.errors import TenonError
-from tenon.core.messages import Text, UserPart
+from tenon.core.messages import Image, Text, UserPart
 from tenon.core.text import one_line, plural, printable, well_formed
 from tenon.engine import Session
 from tenon.engine.commands import split_command
-from tenon.frontends.terminal.completion import MAX_OPTIONS, Completer, Suggestions
+from tenon.frontends.common.completion import MAX_OPTIONS
+from tenon.frontends.terminal.completion import Completer, Suggestions
 from tenon.frontends.terminal.driver import Message
+from tenon.frontends.terminal.images import dropped_image
 from tenon.frontends.terminal.menu import Menu, Option
 from tenon.frontends.terminal.recall import Recall
 
@@ -21,6 +23,7 @@ PASTE_LINES = 8
 PASTE_CHARACTERS = 1000
 """A larger paste is folded."""
 _FOLDED = re.compile(r"\[paste \d+: [\d,]+ \w+\]")
+_ATTACHED = re.compile(r"\[(?:image|attachment) \d+\]")
 
 
 def clean_paste(text: str) -> str:
@@ -35,6 +38,8 @@ class PromptInput:
         self.searching = False
         self._completer = Completer(self._files_listed)
         self._pastes: dict[str, str] = {}
+        self._attached: dict[str, UserPart] = {}
+        """By the label that stands for each in the text."""
         self._offer: tuple[str, Suggestions] | None = None
 
     def attach(self, session: Session) -> None:
@@ -92,7 +97,21 @@ class PromptInput:
         self.close_menu()
 
     def paste(self, text: str) -> None:
-        self.buffer.insert_text(self._fold(clean_paste(text)))
+        text = clean_paste(text)
+        path = dropped_image(text)
+        if path and self.buffer.document.char_before_cursor != "@" and not split_command(self.buffer.text):
+            self.buffer.insert_text(f'@"{path}" ')
+        else:
+            self.buffer.insert_text(self._fold(text))
+
+    def add_image(self, image: Image) -> None:
+        self.buffer.insert_text(f"{self._label(image)} ")
+
+    def _label(self, part: UserPart) -> str:
+        kind = "image" if isinstance(part, Image) else "attachment"
+        label = f"[{kind} {len(self._attached) + 1}]"
+        self._attached[label] = part
+        return label
 
     def _fold(self, text: str) -> str:
         lines = len(text.splitlines())
@@ -108,7 +127,7 @@ class PromptInput:
     def backspace(self) -> None:
         before = self.buffer.document.text_before_cursor
         label = before[before.rfind("[") :]
-        self.buffer.delete_before_cursor(len(label) if label in self._pastes else 1)
+        self.buffer.delete_before_cursor(len(label) if label in self._pastes or label in self._attached else 1)
 
     def unfolded(self, text: str) -> str:
         return _FOLDED.sub(lambda label: self._pastes.get(label[0], label[0]), text)
@@ -123,11 +142,25 @@ class PromptInput:
                 self.buffer.history.append_string(whole)
         self.buffer.reset()
         pasted = {label: self._pastes[label] for label in _FOLDED.findall(typed) if label in self._pastes}
+        parts = [self._attached[label] for label in _ATTACHED.findall(typed) if label in self._attached]
         if not split_command(typed) and (split_command(whole) or any("@" in text for text in pasted.values())):
-            parts: list[UserPart] = [Text(f"{label}\n{text}") for label, text in pasted.items()]
-            return Message(typed, parts)
-        return Message(whole.strip(), shown=typed)
+            return Message(typed, [*(Text(f"{label}\n{text}") for label, text in pasted.items()), *parts])
+        return Message(whole.strip(), parts, shown=typed)
 
     def take_back(self, messages: list[Message]) -> None:
         if messages:
-            self.replace("\n".join(filter(None, [*(message.label for message in messages), self.buffer.text])))
+            self.replace("\n".join(filter(None, [*map(self._as_typed, messages), self.buffer.text])))
+
+    def _as_typed(self, message: Message) -> str:
+        """With a label for each attachment. Those from another run or another frontend get new ones."""
+        unknown = [part for part in message.parts if part not in self._attached.values()]
+        text = message.label
+        if any(not isinstance(part, Text) for part in unknown):
+            text = _ATTACHED.sub("", text).strip()
+        for part in unknown:
+            if isinstance(part, Text):
+                label, _, pasted = part.text.partition("\n")
+                self._pastes[label] = pasted
+            else:
+                text += f" {self._label(part)}"
+        return text

@@ -1,25 +1,27 @@
 """What the screen and the plain lines share: opening the Session, and deciding where each line of input goes."""
 
 import asyncio
-from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import chain
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tenon.app import open_session
 from tenon.config.flags import Invocation
-from tenon.core.events import Answer, Answered, Event, Notice, Opened, Prompted, Question, Result
+from tenon.core.errors import TenonError
+from tenon.core.events import Answer, Answered, Entered, Event, Notice, Opened, Prompted, Question, Result
 from tenon.core.messages import UserPart
-from tenon.core.records import TurnStart
 from tenon.engine import Session
 from tenon.engine.commands import split_command
+from tenon.frontends.common.sender import Sender
 from tenon.frontends.terminal import wording
 from tenon.project.trusting import ask_trust
-from tenon.transcript.replay import replay
+from tenon.store.queue import QueuedMessage
 
-REPLAYED_TURNS = 20
+REPLAYED_TURNS = 3
 _LEAVING = ("exit", "quit", "q")
 
 
@@ -40,6 +42,11 @@ class View(Protocol):
 
     def show(self, event: Event) -> None: ...
 
+    def replay(self, events: Iterable[Event]) -> None: ...
+
+    def give_back(self, messages: list[Message]) -> None:
+        """These were not sent, and no longer wait."""
+
     def rest(self) -> None:
         """Nothing is running or waiting any more."""
 
@@ -52,23 +59,40 @@ class Driver:
         self._attended = attended
         self.session: Session | None = None
         """None until the question of trust is settled."""
-        self.queued: deque[Message] = deque()
-        self.steering: list[Message] = []
-        """Sent, and not yet before the model."""
-        self.replaying = False
+        self._sender: Sender | None = None
+        """None until the questions of the start are answered."""
+        self._early: list[Message] = []
+        self._labels: dict[str, str] = {}
+        """How messages with folded pastes stood in the editor, by their text."""
+        self._held_before: set[str] = set()
+        """The messages that an earlier run left. They stay in the queue until the user takes them."""
+        self._asked = False
+        """Whether the latest command asked anything."""
         self.last_failure = 0
         self._conversation = ""
         self._trust: asyncio.Future[Answer] = asyncio.Future()
-        self._wake = asyncio.Event()
         self._left = asyncio.Event()
-        self._asides: set[asyncio.Task[Result]] = set()
         text = " ".join(invocation.args).strip()
         if text:
-            self.queued.append(Message(text))
+            self._early.append(Message(text))
 
     @property
     def busy(self) -> bool:
         return bool(self.session and self.session.turn)
+
+    @property
+    def has_started(self) -> bool:
+        return self._sender is not None
+
+    @property
+    def waiting(self) -> list[tuple[str, str]]:
+        """How each message waits, and its words."""
+        rows = [("queued", message.label) for message in self._early]
+        for message in self.session.queue.state.messages if self.session else ():
+            how = "steering" if message.steers else "queued"
+            text = " ".join([self._labels.get(message.text, message.text), *message.attachments])
+            rows.append(("not sent" if message.held else how, text))
+        return rows
 
     async def run(self) -> None:
         """Until `leave`. The session is closed when this returns."""
@@ -77,13 +101,15 @@ class Driver:
         try:
             await self._left.wait()
         finally:
-            for task in (serving, *self._asides):
-                task.cancel()
+            self.leave()
+            serving.cancel()
             try:
                 with suppress(asyncio.CancelledError):
                     await serving
             finally:
-                if self.session:
+                if self._sender:
+                    await self._sender.close()
+                elif self.session:
                     await self.session.close()
 
     def leave(self) -> None:
@@ -93,24 +119,35 @@ class Driver:
     def farewell(self) -> str:
         session = self.session
         if session and session.log.stored:
-            return f"To go on with this conversation: tenon resume {session.id}"
+            worktree = self._invocation.options.worktree
+            flags = f" --worktree {worktree}" if worktree else ""
+            return f"To go on with this conversation: tenon resume {session.id}{flags}"
         return ""
 
     def send(self, message: Message, *, later: bool = False) -> None:
-        """During a turn, words steer it unless they are for `later`, and a command waits unless it need not."""
-        session = self.session
         parsed = split_command(message.text)
+        if message.label != message.text:
+            self._labels[message.text] = message.label
         if (parsed[0] if parsed else message.text).lower() in _LEAVING:
             self.leave()
-        elif session and session.turn and session.runs_anytime(message.text):
-            self._view.show(Prompted(message.label, steer=True))
-            self._asides.add(task := asyncio.create_task(session.prompt(message.text)))
-            task.add_done_callback(self._asides.discard)
-        elif session and not (later or parsed or message.parts) and session.steer(message.text):
-            self.steering.append(message)
+        elif not self._sender:
+            self._early.append(message)
         else:
-            self.queued.append(message)
-            self._wake.set()
+            try:
+                self._sender.send(message.text, message.parts, later=later)
+            except TenonError as error:
+                self._view.show(Notice(str(error), "error"))
+                self._view.give_back([message])
+
+    def take_back_last(self) -> bool:
+        """Whether any message waited."""
+        if self._early:
+            self._view.give_back([self._early.pop()])
+        elif self.session and self.session.queue.messages:
+            self._take_back(self.session, self.session.queue.messages[-1:])
+        else:
+            return False
+        return True
 
     def answer(self, question: Question, answer: Answer) -> None:
         if self.session:
@@ -119,25 +156,28 @@ class Driver:
             self._trust.set_result(answer)
             self._view.show(Answered(question.id))
 
-    def interrupt(self) -> list[Message]:
-        """Stop the turn. What was queued behind it may no longer make sense, so it is returned instead of run."""
+    def interrupt(self) -> None:
+        """Stop the turn. What waits behind it may no longer make sense, so it is given back instead of run."""
         if self.session:
             self.session.interrupt()
-        waiting = list(self.queued)
-        self.queued.clear()
-        return waiting
+        self._view.give_back(self._early)
+        self._early = []
+
+    def _take_back(self, session: Session, messages: list[QueuedMessage]) -> None:
+        for message in messages:
+            session.queue.take(message.id)
+        self._view.give_back([Message(each.text, each.parts, self._labels.get(each.text, "")) for each in messages])
 
     async def _serve(self) -> None:
         session = await self._open()
-        while True:
-            while self.queued:
-                message = self.queued.popleft()
-                self._view.show(Prompted(message.label))
-                result = await session.prompt(message.text, message.parts)
-                self.last_failure = result.exit_code or self.last_failure
-            self._wake.clear()
+        self._sender = Sender(session, self._view.rest)
+        early = self._early
+        self._early = []
+        for message in early:
+            self.send(message, later=True)
+        if not early:
             self._view.rest()
-            await self._wake.wait()
+        await self._left.wait()
 
     async def _open(self) -> Session:
         options = self._invocation.options
@@ -149,14 +189,20 @@ class Driver:
         await session.start()
         self._enter(session)
         session.refresh()
-        unchosen = self._invocation.subcommand == "resume" and options.resume is None and not options.latest
-        if unchosen and self._attended:
-            await session.prompt("/resume")
-        if not session.model_name and self._attended and session.registry.command("connect"):
-            await session.prompt("/connect")
-        if self._attended and session.config.source("mode") == "default" and session.registry.command("mode"):
-            await session.prompt("/mode --choose")
+        if self._attended:
+            await self._ask_first_questions(session)
         return session
+
+    async def _ask_first_questions(self, session: Session) -> None:
+        options = self._invocation.options
+        if self._invocation.subcommand == "resume" and options.resume is None and not options.latest:
+            await session.prompt("/resume")
+        while not session.model_name and session.registry.command("connect"):
+            result = await session.prompt("/connect")
+            if not (result.error and self._asked):  # A failure that no answer caused would only come again.
+                break
+        if session.config.source("mode") == "default" and session.registry.command("mode"):
+            await session.prompt("/mode --choose")
 
     async def _ask_trust(self, question: Question) -> Answer:
         self._view.show(question)
@@ -167,16 +213,18 @@ class Driver:
         self._conversation = session.id
         if self._invocation.banner and (notes := wording.notes(session)):
             self._view.show(Notice("\n".join(notes)))
-        if not session.log.stored:
-            return
-        if next(islice(session.log.read(TurnStart, backwards=True), REPLAYED_TURNS, None), None):
+        self._held_before = {message.id for message in session.queue.messages}
+        if session.log.head:
+            self._replay(session)
+
+    def _replay(self, session: Session) -> None:
+        from tenon.evidence.undone import undone_turns
+        from tenon.transcript.replay import replay, start_of_last
+
+        start = start_of_last(session.log, REPLAYED_TURNS)
+        if start:
             self._view.show(Notice(f"These are the last {REPLAYED_TURNS} turns; /export writes them all."))
-        self.replaying = True
-        try:
-            for event in replay(session.log, turns=REPLAYED_TURNS):
-                self._view.show(event)
-        finally:
-            self.replaying = False
+        self._view.replay(chain([undone_turns(session.log)], replay(session.log, start=start)))
 
     def _relay(self, session: Session, event: Event) -> None:
         match event:
@@ -184,13 +232,22 @@ class Driver:
                 if conversation != self._conversation:  # after a rewind, the command says where it went
                     self._view.introduce(session)
                     self._enter(session)
-            case Prompted(text, attachments, steer, agent=None):
-                if steer:  # any other prompt was shown as soon as its turn came
-                    self._view.show(Prompted(self.steering.pop(0).label if self.steering else text, steer=True))
-                if attachments:
-                    self._view.show(Notice(f"attached {', '.join(attachments)}"))
+            case Entered(text):
+                self._asked = False
+                if self._sender:  # The commands of the start were not typed.
+                    self._view.show(Entered(self._labels.get(text, text)))
+            case Prompted(text) if text in self._labels:
+                self._view.show(replace(event, text=self._labels[text]))
             case Result():
-                self.steering.clear()
                 self._view.show(event)
+                self._ended(session, event)
             case _:
+                self._asked = self._asked or isinstance(event, Question)
                 self._view.show(event)
+
+    def _ended(self, session: Session, result: Result) -> None:
+        if self._sender:
+            self.last_failure = result.exit_code or self.last_failure
+        if not self._left.is_set():
+            held = [each for each in session.queue.messages if each.held and each.id not in self._held_before]
+            self._take_back(session, held)

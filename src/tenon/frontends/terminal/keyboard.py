@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from prompt_toolkit.application import get_app
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
@@ -24,6 +25,14 @@ _START = "\x1b[200~"
 _END = "\x1b[201~"
 _BACKGROUND = re.compile(r"\x1b\]11;rgba?:" + r"([\da-fA-F]{2})[\da-fA-F]*/?" * 3 + r"\w*(?:\x07|\x1b\\)")
 _SHIFT_ENTER = re.compile(r"\x1b\[(?:27;2;13~|13;2u)")
+_SEQUENCE = re.compile(
+    r"""(?sx)
+    (?P<paste> \x1b\[200~ .*? (?:\x1b\[201~ | \Z) )
+    | \x1b\[\[[A-E] | \x1b\[ [0-?]* [ -/]* [@-~] | \x1bO [0-9]* [@-~]
+    | \x1b[\]P_^] [^\x07\x1b]* (?:\x07 | \x1b\\)
+    """
+)
+_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^][^\x07\x1b\r]{0,200}\x1b?)?\Z")
 _SECOND_LINE = re.compile(r"[\r\n][^\r\n]")
 _CONTROL_KEY = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
@@ -33,6 +42,8 @@ class Keyboard(Vt100Input):
         super().__init__(sys.stdin)
         self.light_background: bool | None = None
         self._early = ""
+        self._unfinished = ""
+        """The start of an escape sequence, until its end shows whether it is a key."""
         self._held: list[str] = []
         self._pasting = False
         self._in_markers = False
@@ -80,10 +91,20 @@ class Keyboard(Vt100Input):
         return self._parse(text)
 
     def flush_keys(self) -> list[KeyPress]:
+        unfinished = self._unfinished
+        self._unfinished = ""
+        if unfinished == "\x1b" or self._in_markers:
+            self.vt100_parser.feed(unfinished)
         return [KeyPress(ESC, "") if press.key == Keys.Escape else press for press in super().flush_keys()]
 
     def _parse(self, text: str) -> list[KeyPress]:
-        self.vt100_parser.feed(_SHIFT_ENTER.sub("\x1b\r", text))
+        text = self._unfinished + text
+        tail = _UNFINISHED.search(text, max(len(text) - 300, 0))
+        self._unfinished = tail[0] if tail else ""
+        text = text.removesuffix(self._unfinished)
+        opening = _START if self._in_markers else ""
+        known = _SEQUENCE.sub(_if_known, _SHIFT_ENTER.sub("\n", opening + text))
+        self.vt100_parser.feed(known.removeprefix(opening))
         keys = self._buffer
         self._buffer = []
         if _START in text or any(press.key == Keys.BracketedPaste for press in keys):
@@ -95,3 +116,10 @@ class Keyboard(Vt100Input):
         self.light_background = 0.3 * red + 0.6 * green + 0.1 * blue > 128
         get_app().invalidate()
         return ""
+
+
+def _if_known(sequence: re.Match[str]) -> str:
+    """Any other would be typed, such as a report of the focus or a key in the kitty protocol."""
+    if sequence["paste"] or sequence[0] in ANSI_SEQUENCES:
+        return sequence[0]
+    return ""

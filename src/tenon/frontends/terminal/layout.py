@@ -12,11 +12,13 @@ from rich.text import Text
 from rich.theme import Theme
 
 from tenon.core.text import printable
+from tenon.features.basics.themes import Palette
 from tenon.frontends.terminal import theme
 from tenon.frontends.terminal.scrollback import Row
 
 MARGIN = "  "
 TAB = 4
+LEAST_BEFORE_END = 24
 Part = str | tuple[str, str] | Text
 
 
@@ -37,13 +39,18 @@ class TextLayout:
         self._columns = columns
         self._console = Console(file=io.StringIO(), markup=False, emoji=False, highlight=False, tab_size=TAB)
 
-    def use(self, name: str) -> None:
-        self._console.push_theme(Theme(theme.styles(name)), inherit=False)
+    def use(self, palette: Palette) -> None:
+        self._console.push_theme(Theme(theme.styles(palette)), inherit=False)
 
     @property
     def width(self) -> int:
         """The last column stays empty, because terminals disagree about what writing to it does."""
         return max(self._columns() - 1, 2)
+
+    @property
+    def room_for_end(self) -> int:
+        """How long the `end` of a line may be, and still be shown whole."""
+        return max(self.width - LEAST_BEFORE_END, self.width // 2)
 
     def wrap(self, body: Part, first: Part = MARGIN, rest: Part | None = None) -> list[Row]:
         """`body` in as many rows as it needs. `first` starts the first row, and `rest` or spaces start the others."""
@@ -66,7 +73,7 @@ class TextLayout:
         for piece in (text, ending):
             piece.plain = piece.plain.replace("\n", " ")
             piece.expand_tabs(TAB)
-        ending.truncate(max(self.width // 2, self.width - text.cell_len), overflow="ellipsis")
+        ending.truncate(max(self.room_for_end, self.width - text.cell_len), overflow="ellipsis")
         text.truncate(self.width - ending.cell_len, overflow="ellipsis")
         return self._row(text + ending)
 

@@ -6,6 +6,7 @@ import signal
 import termios
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 
 from tenon.config.flags import Invocation
@@ -14,6 +15,7 @@ from tenon.core.errors import UsageError
 from tenon.core.events import (
     Answer,
     Answered,
+    Entered,
     Event,
     Notice,
     Progress,
@@ -23,6 +25,7 @@ from tenon.core.events import (
     Result,
     Shown,
     ToolFinished,
+    Undone,
 )
 from tenon.core.receipt import as_lines
 from tenon.core.text import printable
@@ -55,6 +58,7 @@ class Lines:
         self._modes = ExitStack()
         self._said: set[str] = set()
         self._progress = ""
+        self._undone: list[int] = []
         self._exit_code = 0
 
     async def run(self) -> int:
@@ -129,6 +133,22 @@ class Lines:
         if self._invocation.banner:
             self._report(", ".join([f"Tenon {__version__} in {wording.project(session)}", *wording.setting(session)]))
 
+    def replay(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Undone):
+                self._undone = event.turns
+            elif self._attended and isinstance(event, Entered | Prompted):
+                self._echo(event)
+            self.show(event)
+
+    def give_back(self, messages: list[Message]) -> None:
+        for message in messages:
+            self._write(f"Not sent: {message.text}")
+
+    def _echo(self, event: Entered | Prompted) -> None:
+        if not event.agent and (isinstance(event, Entered) or event.steer):
+            self._report(f"> {event.text}")
+
     def rest(self) -> None:
         self._wanted.set()
         self._prompt()
@@ -164,12 +184,18 @@ class Lines:
                     print(clipboard_sequence(copied), end="", flush=True)
             case _ if who:
                 pass
-            case Prompted(text) if not self._attended or self._driver.replaying:
-                self._report(f"> {text}")
+            case Entered() | Prompted():
+                self._prompted(event)
             case Replied(text, discarded=False):
                 self._say(text)
             case Result():
                 self._result(event)
+
+    def _prompted(self, event: Entered | Prompted) -> None:
+        if not self._attended:
+            self._echo(event)
+        if isinstance(event, Prompted) and event.attachments:
+            self._report(f"attached {', '.join(event.attachments)}")
 
     def _result(self, result: Result) -> None:
         if result.status == "done" and result.text.strip() not in self._said:
@@ -178,7 +204,8 @@ class Lines:
         if result.error or result.status == "interrupted":
             self._write(f"error: {result.error}" if result.error else "Interrupted.")
         if result.receipt:
-            self._report(f"receipt: {as_lines(result.receipt)}")
+            label = "receipt, since undone" if result.turn in self._undone else "receipt"
+            self._report(f"{label}: {as_lines(result.receipt)}")
 
     def _say(self, text: str) -> None:
         self._said.add(text.strip())

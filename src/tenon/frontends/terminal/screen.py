@@ -2,39 +2,44 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Iterable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
 
 from prompt_toolkit.application import Application
-from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.filters import Condition
+from prompt_toolkit.enums import EditingMode
+from prompt_toolkit.filters import Condition, vi_navigation_mode
 from prompt_toolkit.formatted_text import StyleAndTextTuples
-from prompt_toolkit.layout import BufferControl, Dimension, HSplit, Layout, UIContent, UIControl, Window
+from prompt_toolkit.key_binding.vi_state import InputMode
+from prompt_toolkit.layout import Dimension, HSplit, Layout, Window
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor, PasswordProcessor
 from prompt_toolkit.styles import DynamicStyle, Style
 
 from tenon.config.flags import Invocation
 from tenon.config.logfile import log_path
 from tenon.config.settings import tenon_home
-from tenon.core.errors import TenonError
-from tenon.core.events import Answered, Event, Notice, Question, Shown, Status
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Answered, Event, Notice, Question, Result, Shown, Status
 from tenon.core.text import one_line, printable
 from tenon.engine import Session
 from tenon.engine.commands import split_command
 from tenon.features.basics import ScreenSettings
-from tenon.frontends.terminal import theme
+from tenon.features.basics.themes import Palette, palette_of
+from tenon.frontends.terminal import local_server, theme
+from tenon.frontends.terminal.attention import LONG_TURN_SECONDS, Attention
 from tenon.frontends.terminal.controls import KEYS, Controls
 from tenon.frontends.terminal.dialog import Dialog
 from tenon.frontends.terminal.draft import PromptInput
-from tenon.frontends.terminal.driver import Driver
+from tenon.frontends.terminal.driver import Driver, Message
 from tenon.frontends.terminal.keyboard import Keyboard
 from tenon.frontends.terminal.layout import MARGIN, TextLayout
 from tenon.frontends.terminal.scrollback import Display, RedirectedOutput, Row, Scrollback
-from tenon.frontends.terminal.status import header, status_line
+from tenon.frontends.terminal.status import SERVER_DOWN, header, status_line
 from tenon.frontends.terminal.transcript import Transcript
 from tenon.frontends.terminal.tty import ENDING_SIGNALS, EarlyPrompt, clipboard_sequence, clipboard_text
+from tenon.frontends.terminal.widgets import Editor, Rows
 
 FRAME_SECONDS = 1 / 60
 TICK_SECONDS = 0.1
@@ -52,30 +57,6 @@ async def _run(invocation: Invocation, early: EarlyPrompt) -> int:
     return await Screen(invocation, early).run()
 
 
-class _Rows(UIControl):
-    """Rows that already fit the screen."""
-
-    def __init__(self) -> None:
-        self.rows: list[Row] = []
-
-    def preferred_height(self, *_sizes: Any, **_options: Any) -> int:
-        return len(self.rows)
-
-    def create_content(self, width: int, height: int) -> UIContent:
-        rows = self.rows[-height:]
-        return UIContent(rows.__getitem__, len(rows), show_cursor=False)
-
-
-class _Editor(BufferControl):
-    """Edits whichever buffer has the keys: the draft, or an answer."""
-
-    def __init__(self, current: Callable[[], Buffer], **options: Any) -> None:
-        self._current = current
-        super().__init__(**options)
-
-    buffer = property(lambda self: self._current(), lambda _self, _buffer: None)
-
-
 class Screen:
     def __init__(self, invocation: Invocation, early: EarlyPrompt) -> None:
         self._invocation = invocation
@@ -83,9 +64,10 @@ class Screen:
         self._display = Display()
         self._keyboard = Keyboard()
         self._layout = TextLayout(lambda: self._display.get_size().columns)
-        self._above = _Rows()
-        self._below = _Rows()
-        self._theme = ""
+        self._above = Rows()
+        self._below = Rows()
+        self._attention = Attention(self._display.write_raw)
+        self._looks: tuple[ScreenSettings, bool] | None = None
         self._style = Style([])
         self._app: Application[None] = Application(
             style=DynamicStyle(lambda: self._style),
@@ -105,6 +87,9 @@ class Screen:
         self._controls = Controls(self._driver, self._draft, self._transcript.unfold)
         self._lay_out()
         self._status: Status | None = None
+        self._server_down: bool | None = None
+        """None until it has been looked at."""
+        self._look_again = asyncio.Event()
         self._faults: set[str] = set()
         self._drawing: asyncio.Task[None] | None = None
         self._exit_code = 0
@@ -133,12 +118,14 @@ class Screen:
         self._follow_settings()
 
     async def _draw(self) -> None:
-        ticking = asyncio.create_task(self._tick())
+        ticking = asyncio.gather(self._tick(), self._watch_server())
         try:
             with suppress(EOFError):  # the terminal has hung up
                 await self._app.run_async(set_exception_handler=False)
         finally:
             ticking.cancel()
+            self._attention.restore_title()
+            self._display.flush()
             self._driver.leave()
 
     async def _tick(self) -> None:
@@ -149,6 +136,18 @@ class Screen:
             moving = self._transcript.activity.moving or self._controls.quitting
             if was or moving or self._controls.dialog:
                 self._app.invalidate()
+
+    async def _watch_server(self) -> None:
+        while True:
+            self._look_again.clear()
+            session = self._driver.session
+            if session and self._status and not self._driver.busy:
+                down = await local_server.is_down(session)
+                if down != self._server_down:
+                    self._server_down = down
+                    self._app.invalidate()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._look_again.wait(), local_server.LOOK_SECONDS)
 
     def _signalled(self, number: int) -> None:
         self._exit_code = 128 + number
@@ -179,17 +178,30 @@ class Screen:
 
     def show(self, event: Event) -> None:
         self._take_over()
+        began = self._transcript.activity.began
         self._transcript.show(event)
         match event:
+            case Result() if began and time.monotonic() - began >= LONG_TURN_SECONDS and event.status != "interrupted":
+                self._attention.call(event.error or (event.receipt and event.receipt.verdict) or "done")
             case Status(agent=None):
                 self._status = event
+                self._look_again.set()
             case Question():
                 self._controls.dialog = Dialog(event, self._layout, self._scrollback, self._transcript)
+                self._app.vi_state.input_mode = InputMode.INSERT
+                if self._driver.has_started and not self._controls.expects_question:
+                    self._attention.call(event.text)
             case Answered():
                 self._controls.dialog = None
             case Shown(data=data) if text := clipboard_text(data):
                 self._display.write_raw(clipboard_sequence(text))
         self._app.invalidate()
+
+    def replay(self, events: Iterable[Event]) -> None:
+        self._transcript.replay(events)
+
+    def give_back(self, messages: list[Message]) -> None:
+        self._draft.take_back(messages)
 
     def rest(self) -> None:
         """Once the prompt is drawn, load what the first reply will need."""
@@ -202,12 +214,22 @@ class Screen:
             settings = session.config.read(ScreenSettings)
         else:
             settings = ScreenSettings()
+        looks = settings, theme.is_light(self._keyboard.light_background)
+        if looks == self._looks:
+            return
+        self._looks = looks
         self._transcript.fold_thoughts = settings.thinking == "fold"
-        name = theme.resolve(settings.theme, self._keyboard.light_background)
-        if name != self._theme:
-            self._theme = name
-            self._style = Style.from_dict(theme.editor_styles(name))
-            self._layout.use(name)
+        self._attention.how = settings.notify
+        self._app.editing_mode = EditingMode(settings.keymap.upper())
+        try:
+            self._use(palette_of(settings.theme, settings.themes, light=looks[1]))
+        except UsageError as error:
+            self._use(palette_of("auto", {}, light=looks[1]))
+            self._transcript.show(Notice(str(error), "warning"))
+
+    def _use(self, palette: Palette) -> None:
+        self._style = Style.from_dict(theme.editor_styles(palette))
+        self._layout.use(palette)
 
     # The live area
 
@@ -216,7 +238,7 @@ class Screen:
         secret = Condition(lambda: bool(controls.asking and controls.asking.question.kind == "secret"))
         processors = [ConditionalProcessor(PasswordProcessor(), secret), AfterInput(self._placeholder)]
         editor = Window(
-            _Editor(lambda: controls.buffer, input_processors=processors, include_default_input_processors=False),
+            Editor(lambda: controls.buffer, input_processors=processors, include_default_input_processors=False),
             height=lambda: Dimension(min=1, max=self._editor_rows),
             wrap_lines=True,
             dont_extend_height=True,
@@ -236,7 +258,7 @@ class Screen:
         asking = self._controls.asking
         if asking and asking.question.choices:
             return MARGIN
-        return "> "
+        return ": " if vi_navigation_mode() else "> "
 
     def _placeholder(self) -> StyleAndTextTuples:
         asking = self._controls.asking
@@ -271,6 +293,7 @@ class Screen:
         if self._app.is_done:
             return
         self._follow_settings()
+        self._follow_state()
         controls = self._controls
         activity = self._transcript.activity
         scrollback = self._scrollback
@@ -290,11 +313,26 @@ class Screen:
             above += [*([[], *summary] if summary else []), *self._waiting(), []]
         self._above.rows = above[-room:]
 
+    def _follow_state(self) -> None:
+        session = self._driver.session
+        state = "working" if self._driver.busy else ""
+        if self._controls.dialog:
+            state = "needs you"
+        self._attention.set_title(session.root.name if session else "", state)
+
+    @property
+    def _state(self) -> str:
+        if self._driver.busy:
+            return "working"
+        if self._server_down is None:
+            return ""
+        return SERVER_DOWN if self._server_down else "ready"
+
     def _waiting(self) -> list[Row]:
-        driver = self._driver
-        waiting = [("steering", m) for m in driver.steering] + [("queued", m) for m in driver.queued]
+        waiting = self._driver.waiting
         rows = [
-            self._layout.line(MARGIN, (f"{how}: ", "dim"), one_line(m.label, 200)) for how, m in waiting[:WAITING_ROWS]
+            self._layout.line(MARGIN, (f"{how}: ", "dim"), one_line(text, 200), end=(" · ↑ edits it", "dim"))
+            for how, text in waiting[:WAITING_ROWS]
         ]
         if len(waiting) > WAITING_ROWS:
             rows.append(self._layout.line(MARGIN, (f"and {len(waiting) - WAITING_ROWS} more", "dim")))
@@ -315,7 +353,7 @@ class Screen:
         elif self._status:
             typing = busy and controls.buffer.text
             hints = [layout.line(MARGIN, ("Enter steers the next step · Tab queues for after the turn", "dim"))]
-            return [*(hints if typing else [[]]), status_line(layout, self._status, "working" if busy else "ready")]
+            return [*(hints if typing else [[]]), status_line(layout, self._status, self._state)]
         else:
             hint = ""
         return [[], layout.line(MARGIN, (hint, "dim"))]

@@ -74,6 +74,18 @@ class Scrollback:
             self._kind = kind
             self._app.invalidate()
 
+    @property
+    def waiting(self) -> int:
+        """How many rows are not written yet."""
+        return len(self._waiting)
+
+    def withdraw(self, start: int, *, keep: int, marker: Row) -> list[Row]:
+        """Of the waiting rows from `start` on, leave the last `keep`. Returns the others, for which `marker` stands."""
+        earlier = self._waiting[start:-keep]
+        if earlier:
+            self._waiting[start:-keep] = [[], marker]
+        return earlier
+
     def joins(self, kind: str) -> bool:
         return bool(kind) and kind == self._kind
 

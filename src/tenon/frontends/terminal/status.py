@@ -10,6 +10,8 @@ from tenon.frontends.terminal.scrollback import Row
 
 NEARLY = 0.8
 """From this share of the window or the budget, the figure is coloured."""
+SERVER_DOWN = "model server is down"
+
 _MODE_STYLES = {"plan": "literal", "auto-edit": "good", "auto": "doubt", "yolo": "bad"}
 
 
@@ -22,8 +24,8 @@ def status_line(layout: TextLayout, status: Status, state: str) -> Row:
     """As many facts as fit; the number beside each is its rank, and the highest goes first."""
     badges = {name: text for name, text in status.badges.items() if name not in wording.HEADER_BADGES}
     facts = [
-        (6, state, "dim"),
-        (2, f"{status.model or 'no model'} {badges.pop('router', '')}".rstrip(), "dim"),
+        (1, state, "bad") if state == SERVER_DOWN else (6, state, "dim"),
+        (2, badges.pop("router", "") or status.model or "no model", "dim"),
         (0, status.mode, _MODE_STYLES.get(status.mode, "dim")),
         (1, *_context(status)),
         (7, wording.tokens(status.usage), "dim"),

@@ -1,45 +1,35 @@
-"""The colours. Ordinary text keeps the terminal's own, and NO_COLOR leaves only bold and italic."""
+"""A theme's colours as styles. NO_COLOR leaves only bold and italic."""
 
 import os
 
 from prompt_toolkit.output import ColorDepth
 
-_STYLES = {  # name: (dark, light)
-    "accent": ("#e0a868", "#a85d12"),
-    "dim": ("#8b919c", "#6b717b"),
-    "faint": ("#565c66", "#b4b9c0"),
-    "good": ("#8cc98a", "#2a7d37"),
-    "bad": ("#ec8585", "#c0332f"),
-    "doubt": ("#e3c770", "#8a6a00"),
-    "strong": ("bold", "bold"),
-    "chosen": ("bold #e0a868", "bold #a85d12"),
-    "thought": ("italic #8b919c", "italic #6b717b"),
-    "literal": ("#8fbcdb", "#1f639c"),
-    "link": ("underline #8fbcdb", "underline #1f639c"),
-    "added": ("#b5e3b0 on #1d3323", "#17521f on #ddf3dd"),
-    "removed": ("#f2b3b0 on #3d2124", "#86201c on #fbe2e0"),
-    "keyword": ("#c7a0e0", "#7d3cb0"),
-    "string": ("#a5c98f", "#38722b"),
-    "number": ("#e0a868", "#a85d12"),
-}
+from tenon.features.basics.themes import Palette
 
 
-def styles(theme: str) -> dict[str, str]:
-    return {name: pair[theme == "light"] for name, pair in _STYLES.items()}
+def styles(palette: Palette) -> dict[str, str]:
+    backgrounds = {role: f"on {palette[role]}" for role in ("added", "added_word", "removed", "removed_word")}
+    return {
+        **palette,
+        **backgrounds,
+        "strong": "bold",
+        "chosen": f"bold {palette['accent']}",
+        "thought": f"italic {palette['dim']}",
+        "link": f"underline {palette['literal']}",
+        "number": palette["accent"],
+    }
 
 
-def editor_styles(theme: str) -> dict[str, str]:
+def editor_styles(palette: Palette) -> dict[str, str]:
     """Those that prompt_toolkit draws itself."""
-    return {name: styles(theme)[name] for name in ("dim", "chosen")}
+    return {name: styles(palette)[name] for name in ("dim", "chosen")}
 
 
-def resolve(setting: str, light_background: bool | None) -> str:
-    """`auto` goes by what the terminal said of its background, then by COLORFGBG."""
-    if setting != "auto":
-        return setting
-    if light_background is None:
-        light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
-    return "light" if light_background else "dark"
+def is_light(reported: bool | None) -> bool:
+    """By what the terminal said of its background, or else by COLORFGBG."""
+    if reported is None:
+        return os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+    return reported
 
 
 def colour_depth() -> ColorDepth | None:

@@ -2,16 +2,29 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from tenon.core.details import Detail, Diff, Markdown, Plain, Ran, Table, Todos, as_text
-from tenon.core.events import Event, Notice, Prompted, Replied, Result, Shown, TextDelta, ToolFinished
+from tenon.core.events import (
+    Entered,
+    Event,
+    Notice,
+    Prompted,
+    Question,
+    Replied,
+    Result,
+    Shown,
+    TextDelta,
+    ToolFinished,
+    Undone,
+)
 from tenon.core.text import plural
+from tenon.engine.commands import split_command
 from tenon.frontends.terminal import blocks
 from tenon.frontends.terminal.activity import Activity
-from tenon.frontends.terminal.diffs import diff_rows
-from tenon.frontends.terminal.layout import MARGIN, TextLayout, words
+from tenon.frontends.terminal.calls import call_rows, looks_row, script_rows
+from tenon.frontends.terminal.layout import MARGIN, TextLayout
 from tenon.frontends.terminal.scrollback import Row, Scrollback
 from tenon.frontends.terminal.wording import duration
 
@@ -19,13 +32,14 @@ if TYPE_CHECKING:
     from tenon.frontends.terminal.markdown import MarkdownStream
 
 PROMPT_ROWS = 20
+SCRIPT_ROWS = 10
+REPLAYED_ROWS = 80
 DIFF_ROWS = 60
 OUTPUT_ROWS = {"ok": 3, "error": 10}
 """How much of the end of a command's output stays on the screen."""
 THOUGHT_CHARACTERS = 400
 """How much of folded reasoning shows while it streams."""
 FOLDS = 100
-_MARKS = {"ok": ("✓ ", "good"), "error": ("✗ ", "bad"), "refused": ("✗ ", "doubt"), "uncertain": ("? ", "doubt")}
 _LEVELS = {"info": (MARGIN, "dim"), "warning": ("! ", "doubt"), "error": ("✗ ", "bad")}
 
 
@@ -44,10 +58,29 @@ class Transcript:
         self._replies: set[str] = set()
         self._output_text = ""
         self._own_command = False
+        self._attaching = False
+        """A prompt's mentions are being read. One row will name them all."""
+        self._looks: list[ToolFinished] = []
+        """The latest calls, which only read, and will share a row."""
+        self._undone: list[int] = []
         self._folds: deque[tuple[str, Callable[[], list[Row]]]] = deque(maxlen=FOLDS)
 
+    def replay(self, events: Iterable[Event]) -> None:
+        """Show stored events, of whose rows only the last stay in view."""
+        start = self._scrollback.waiting
+        for event in events:
+            self.show(event)
+        self._end_looks()
+        earlier = self._scrollback.withdraw(start, keep=REPLAYED_ROWS, marker=self._more("earlier rows"))
+        if earlier:
+            self._folds.append(("Earlier in this conversation", lambda: earlier))
+
     def show(self, event: Event) -> None:
+        if _interrupts_looking(event):
+            self._end_looks()
         match event:
+            case Undone(turns):
+                self._undone = turns
             case ToolFinished():
                 self._call(event)
             case Notice(text, level) if not event.agent or level != "info":
@@ -59,10 +92,13 @@ class Transcript:
                 self._output_text = as_text(detail)
             case _ if event.agent:
                 pass
-            case Prompted(text, steer=steer):
-                self._own_command = self._own_command if steer else text.startswith("!")
-                rows = self._layout.wrap((text, "strong"), ("> ", "chosen"))
-                self._scrollback.add(self._folded(rows, PROMPT_ROWS, "your message"))
+            case Entered(text):
+                if not self.activity.moving:
+                    self._own_command = text.startswith("!")
+                    self._attaching = not split_command(text)
+                self._prompt(text)
+            case Prompted():
+                self._prompted(event)
             case TextDelta(text, reasoning):
                 (self._think if reasoning else self._say)(text)
             case Replied():
@@ -78,7 +114,7 @@ class Transcript:
             case Table():
                 return blocks.table(self._layout, detail)
             case Diff():
-                return diff_rows(self._layout, detail)
+                return self._diff(detail)
             case Todos(items):
                 return blocks.todos(self._layout, items)
         text = as_text(detail).strip("\n")
@@ -87,8 +123,11 @@ class Transcript:
         return []
 
     def preview(self) -> list[Row]:
-        """The end of the reply, which may still change."""
-        if self._stream:
+        """The end of the reply, or the row of the latest reads, which may still change."""
+        if self._looks:
+            rows = self._looks_rows()
+            kind = "line"
+        elif self._stream:
             rows = self._stream.preview()
             kind = "thought" if self._thought else "reply"
         else:
@@ -101,11 +140,34 @@ class Transcript:
 
     def unfold(self) -> None:
         """Print the latest thing that was cut short, then the one before it, and so on."""
+        self._end_looks()
         if self._folds:
             title, rows = self._folds.pop()
             self._scrollback.add([self._layout.line(MARGIN, (title, "strong")), *rows()])
         else:
             self._scrollback.add(self._layout.wrap(("Nothing more is folded.", "dim")))
+
+    def _prompt(self, text: str) -> None:
+        if text.strip():
+            rows = self._layout.wrap((text, "strong"), ("> ", "chosen"))
+            self._scrollback.add(self._folded(rows, PROMPT_ROWS, "your message"))
+
+    def _prompted(self, prompt: Prompted) -> None:
+        layout = self._layout
+        self._attaching = False
+        if prompt.steer:
+            self._prompt(prompt.text)
+        texts = [f"{each.label}\n{each.text}" for each in prompt.contents if each.text]
+        if texts:
+            self._folds.append(("Attached", lambda: layout.wrap("\n\n".join(texts))))
+        if prompt.attachments:
+            hint = " · Ctrl+O shows it" if texts else ""
+            self._scrollback.add(layout.wrap((f"attached {', '.join(prompt.attachments)}{hint}", "dim")), "line")
+
+    def _diff(self, diff: Diff, *, named: bool = True) -> list[Row]:
+        from tenon.frontends.terminal.diffs import diff_rows  # Its lexers would slow the start.
+
+        return diff_rows(self._layout, diff, named=named)
 
     def _open_stream(self, style: str = "") -> "MarkdownStream":
         from tenon.frontends.terminal.markdown import MarkdownStream  # its parsers would slow the start
@@ -156,44 +218,64 @@ class Transcript:
 
     def _call(self, call: ToolFinished) -> None:
         """A subagent's reading passes in the live area; what it changed, ran or was refused is kept."""
-        layout = self._layout
         detail = call.detail
-        if isinstance(detail, Todos) or (
-            call.agent and call.status != "refused" and not isinstance(detail, Diff | Ran)
-        ):
+        is_passing = call.agent and call.status != "refused" and (call.read_only or not isinstance(detail, Diff | Ran))
+        if isinstance(detail, Todos) or is_passing or (self._attaching and call.status == "ok"):
             return
-        if isinstance(detail, Ran) and detail.seconds >= 1:
-            took = [duration(detail.seconds)]
-        else:
-            took = []
-        outcome = " · ".join(filter(None, [call.summary, *took]))
-        head = words(_MARKS[call.status], (f"{call.agent} ↳ " if call.agent else "", "dim"), (call.name, "strong"))
-        head = words(head, f" {call.title}".rstrip())
-        body = []
-        if call.status == "ok" or isinstance(detail, Ran) or head.cell_len + len(outcome) + 3 <= layout.width:
-            line = layout.line(head, end=(outcome and f" · {outcome}", "dim"))
-        else:
-            line = layout.line(head)
-            body = layout.wrap((outcome, "dim"))
+        if call.read_only:
+            self._looks.append(call)
+            return
+        self._end_looks()
+        self._add_call(call)
+
+    def _add_call(self, call: ToolFinished) -> None:
+        detail = call.detail
         title = f"{call.name} {call.title}"
-        if call.agent or self._own_command:
+        rows = call_rows(self._layout, call)
+        changes: list[Row] = []
+        if call.agent:
             pass
         elif isinstance(detail, Ran):
-            body = self._output(call.text, OUTPUT_ROWS.get(call.status, 0), title)
-        elif isinstance(detail, Diff):
-            rows = [] if call.id == self.diff_seen else diff_rows(layout, detail, named=False)
-            body += self._folded(rows, DIFF_ROWS, title)
+            if not self._own_command:
+                rows += self._folded(script_rows(self._layout, call), SCRIPT_ROWS, title)
+                rows += self._output(call.output, OUTPUT_ROWS.get(call.status, 0), title)
+            if detail.diff:
+                changes = self._diff(Diff(detail.diff))
+        elif isinstance(detail, Diff) and call.id != self.diff_seen:
+            changes = self._diff(detail, named=False)
         elif isinstance(detail, Markdown | Plain | Table):
-            body += self._folded(self.detail(detail), DIFF_ROWS, title)
-        self._scrollback.add([line, *body], "line")
-        if isinstance(detail, Diff) and body:
+            rows += self._folded(self.detail(detail), DIFF_ROWS, title)
+        self._scrollback.add(rows + self._folded(changes, DIFF_ROWS, title), "line")
+        if changes:
             self._scrollback.end_block("line")
+
+    def _looks_rows(self) -> list[Row]:
+        if len(self._looks) == 1:
+            return call_rows(self._layout, self._looks[0])
+        return [looks_row(self._layout, self._looks)]
+
+    def _end_looks(self) -> None:
+        looks = self._looks
+        if len(looks) == 1:
+            self._add_call(looks[0])
+        elif looks:
+            self._scrollback.add(self._looks_rows(), "line")
+            self._folds.append(("Looked at", lambda: [row for call in looks for row in self._unfolded_look(call)]))
+        self._looks = []
+
+    def _unfolded_look(self, call: ToolFinished) -> list[Row]:
+        rows = call_rows(self._layout, call)
+        lines = blocks.output_lines(call.output)
+        if lines and isinstance(call.detail, Ran):
+            rows += self._layout.wrap(("\n".join(lines), "dim"))
+        return rows
 
     def _output(self, text: str, limit: int, title: str) -> list[Row]:
         layout = self._layout
         lines = blocks.output_lines(text)
         rows = [layout.line(MARGIN, (line, "dim")) for line in lines[max(len(lines) - limit - 1, 0) :]]
-        self._folds.append((title, lambda: layout.wrap("\n".join(lines))))
+        if lines:
+            self._folds.append((title, lambda: layout.wrap("\n".join(lines))))
         if len(lines) > limit + 1:
             rows[0] = self._more(plural(len(lines) - limit, "earlier line"))
         return rows
@@ -217,7 +299,15 @@ class Transcript:
         elif result.status == "interrupted":
             self.show(Notice("Interrupted.", "warning"))
         began = self.activity.began
-        self._scrollback.add(blocks.receipt(self._layout, result, None if began is None else time.monotonic() - began))
+        seconds = None if began is None else time.monotonic() - began
+        self._scrollback.add(blocks.receipt(self._layout, result, seconds, undone=result.turn in self._undone))
         self._replies = set()
         self._output_text = ""
-        self._streamed = self._own_command = False
+        self._streamed = self._own_command = self._attaching = False
+
+
+def _interrupts_looking(event: Event) -> bool:
+    """Whether it puts something on the screen, so that reads before and after it cannot share a row."""
+    if isinstance(event, Replied | TextDelta):
+        return bool(event.text.strip()) and not event.agent
+    return isinstance(event, Entered | Prompted | Notice | Shown | Question | Result)

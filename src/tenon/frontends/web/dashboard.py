@@ -40,10 +40,12 @@ class _Page(Filter, frozen=True):
 class _Selection(Struct, frozen=True, forbid_unknown_fields=True):
     ids: list[str] = []
     matching: Filter | None = None
+    but: list[str] = []
 
     def find(self, db: Database) -> list[str]:
         if self.matching:
-            return [filed.conversation.id for filed in ConversationSearch(db).find(self.matching)[1]]
+            found = [filed.conversation.id for filed in ConversationSearch(db).find(self.matching)[1]]
+            return [id for id in found if id not in self.but]
         if not self.ids:
             raise UsageError("no conversation is chosen; give `ids` or `matching`")
         return list(dict.fromkeys(self.ids))
@@ -52,6 +54,7 @@ class _Selection(Struct, frozen=True, forbid_unknown_fields=True):
 class _Filing(_Selection, frozen=True):
     folder: str | None = None
     note: str | None = None
+    note_was: str | None = None
 
 
 class _Export(_Selection, frozen=True):
@@ -99,7 +102,7 @@ class Dashboard:
     def _row(self, filed: Filed) -> dict[str, Any]:
         live = self._hub.live(filed.conversation.id)
         state = live and ("waiting" if live.session.channel.question else "working" if live.session.turn else "open")
-        more = {"folder": filed.folder, "note": filed.note, "excerpt": filed.excerpt, "state": state}
+        more = {"folder": filed.folder, "note": filed.note, "excerpt": filed.excerpt, "hit": filed.hit, "state": state}
         return transcript.about(filed.conversation) | more
 
     async def _folders(self, _request: Request) -> Response:
@@ -111,7 +114,16 @@ class Dashboard:
 
     async def _file(self, request: Request) -> Response:
         given = await read_body(request, _Filing)
-        await self._aside(lambda db: ConversationSearch(db).file(given.find(db), folder=given.folder, note=given.note))
+
+        def file(db: Database) -> None:
+            search = ConversationSearch(db)
+            ids = given.find(db)
+            with db.transaction():
+                if given.note_was is not None:
+                    search.require_note(ids, given.note_was)
+                search.file(ids, folder=given.folder, note=given.note)
+
+        await self._aside(file)
         return reply({})
 
     async def _delete(self, request: Request) -> Response:
@@ -155,7 +167,8 @@ class Dashboard:
             self._aside(lambda db: spending.totals(db, "day", since)),
             self._aside(lambda db: spending.totals(db, "model", since)),
         )
-        return reply({"days": days, "by_day": by_day, "by_model": by_model})
+        lacks_deleted = conversations.last_deleted_spend(self._hub.base_session.db) >= since
+        return reply({"days": days, "by_day": by_day, "by_model": by_model, "lacks_deleted": lacks_deleted})
 
 
 def _pieces(file: IO[bytes]) -> Iterator[bytes]:

@@ -5,33 +5,33 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any
 
-from msgspec import Struct, to_builtins
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from tenon.core.events import (
     Answered,
     Event,
-    Notice,
     Opened,
     Progress,
     Question,
+    Queue,
     Replied,
     Result,
     Status,
     TextDelta,
     ToolFinished,
     ToolOutput,
+    Undone,
 )
 from tenon.core.receipt import describe
-from tenon.core.records import TurnEnd, TurnStart
 from tenon.core.text import printable
 from tenon.engine import Session
-from tenon.evidence.journal import Journal
+from tenon.evidence.undone import undone_turns
 from tenon.store.log import Log
-from tenon.transcript.replay import replay
+from tenon.transcript.replay import replay, start_of_last
 from tenon.transcript.wire import envelope
 
 REPLAYED_TURNS = 100
@@ -41,13 +41,7 @@ MAX_EVENTS = 20_000
 """Past this many, the next turn's end starts the feed afresh from the log."""
 
 
-class Commanded(Struct, frozen=True, tag="command"):
-    """A /command was sent. A Session has no event for that, because a terminal shows what was typed."""
-
-    text: str
-
-
-def translate(event: Event | Commanded, session: str, seq: int) -> dict[str, Any]:
+def translate(event: Event, session: str, seq: int) -> dict[str, Any]:
     """The event as `tenon rpc` gives it, with a receipt's wording added and a terminal's escapes left out."""
     if isinstance(event, ToolOutput | ToolFinished):
         event = replace(event, text=printable(event.text.replace("\r\n", "\n").replace("\r", "\n")))
@@ -57,10 +51,10 @@ def translate(event: Event | Commanded, session: str, seq: int) -> dict[str, Any
     return body
 
 
-def history(log: Log) -> Iterator[Event]:
-    if next(islice(log.read(TurnStart, backwards=True), REPLAYED_TURNS, None), None):
-        yield Notice(f"These are the last {REPLAYED_TURNS} turns; an export holds them all.")
-    yield from replay(log, turns=REPLAYED_TURNS)
+def history(log: Log, before: int | None = None) -> tuple[int, Iterator[Event]]:
+    """The last turns before an entry, and where they start. That is 0 if there are no earlier ones."""
+    start = start_of_last(log, REPLAYED_TURNS, before=before)
+    return start, replay(log, start=start, end=before)
 
 
 class Feed:
@@ -83,12 +77,14 @@ class Feed:
         """The events that a later one will replace, by what they belong to."""
         self._live: defaultdict[tuple[str | None, ...], int] = defaultdict(int)
         self._first = self._seq = self._seq + 1
-        for event in history(self._session.log):
+        self._earlier, events = history(self._session.log)
+        for event in events:
             self._keep(event)
         self._replayed = len(self._events)
+        self._keep(self._session.queue.state, "queue")
         self._keep_status(self._session.status())
 
-    def add(self, event: Event | Commanded) -> None:
+    def add(self, event: Event) -> None:
         match event:
             case Opened():
                 self._restart()
@@ -99,8 +95,11 @@ class Feed:
             case Status():
                 return
             case Progress():
-                self._drop("progress")
-                self._keep(event, "progress")
+                self._replace(event, "progress")
+            case Queue(agent=None):
+                self._replace(event, "queue")
+            case Undone():
+                self._replace(event, "undone")
             case TextDelta(reasoning=False):
                 self._keep(event, "reply", event.agent)
             case Replied():
@@ -120,7 +119,7 @@ class Feed:
                 self._keep(event)
         self.wake()
 
-    def _keep(self, event: Event | Commanded, *owner: str | None) -> dict[str, Any]:
+    def _keep(self, event: Event, *owner: str | None) -> dict[str, Any]:
         self._seq += 1
         self._events[self._seq] = body = translate(event, self._session.id, self._seq)
         if owner:
@@ -132,10 +131,14 @@ class Feed:
         for seq in self._passing.pop(owner, ()):
             del self._events[seq]
 
+    def _replace(self, event: Event, kind: str) -> None:
+        self._drop(kind)
+        self._keep(event, kind)
+
     def _keep_status(self, status: Status) -> None:
-        self._drop("status")
-        turn, state = (None, None) if status.busy else _latest_change(self._session)
-        self._keep(status, "status").update(undo=state, undo_turn=turn)
+        if not status.busy:  # Another process may have undone a turn.
+            self._replace(undone_turns(self._session.log), "undone")
+        self._replace(status, "status")
 
     def _keep_output(self, output: ToolOutput) -> None:
         owner = "call", output.agent, output.id
@@ -163,18 +166,5 @@ class Feed:
             seen = 0
         reset = not self._first <= seen <= self._seq
         fresh = takewhile(lambda event: reset or event["seq"] > seen, reversed(self._events.values()))
-        return {"cursor": f"{self.id}.{self._seq}", "reset": reset, "events": list(fresh)[::-1]}
-
-
-def _latest_change(session: Session) -> tuple[int | None, str | None]:
-    """The latest turn that changed files, as `/undo --turn` names it, and whether it is `applied` or `undone`."""
-    ends = islice(session.log.read(TurnEnd, backwards=True), REPLAYED_TURNS)
-    end = next((end for end in ends if end.entry.receipt and end.entry.receipt.files), None)
-    start = end and next(session.log.read(TurnStart, before=end.seq, backwards=True), None)
-    if not start:
-        return None, None
-    journal = Journal(session.db, session.root)
-    entries = [each for each in journal.entries() if (each.conversation, each.turn) == (session.id, start.seq)]
-    if not entries:
-        return None, None
-    return start.seq, "undone" if all(entry.undone for entry in entries) else "applied"
+        events = list(fresh)[::-1]
+        return {"cursor": f"{self.id}.{self._seq}", "reset": reset, "events": events, "earlier": self._earlier}

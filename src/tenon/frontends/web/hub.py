@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +14,7 @@ from tenon.config.flags import Options
 from tenon.core.errors import UsageError
 from tenon.core.events import Question
 from tenon.engine import Session
+from tenon.frontends.common.completion import PathIndex
 from tenon.frontends.common.remote import AnswerCommand, Remote
 from tenon.frontends.web.feed import Feed
 from tenon.frontends.web.trusting import Trusting
@@ -27,6 +30,7 @@ class Live:
         self.session = session
         self.remote = Remote(session)
         self.feed = Feed(session)
+        self.paths = PathIndex(session.root)
 
     @property
     def idle(self) -> bool:
@@ -67,6 +71,23 @@ class Hub:
             return conversations.find(self.base_session.db, self.base_session.root, id)
         except UsageError:
             raise HTTPException(404, "there is no such conversation; it was deleted, or never had a message") from None
+
+    @asynccontextmanager
+    async def in_project_of(self, id: str | None) -> AsyncIterator[Session]:
+        """A session that works where this conversation does. With none, or a deleted one, it is the server's own."""
+        session = self.base_session
+        live = self.live(id or "")
+        if live:
+            session = live.session
+        elif id:
+            with suppress(HTTPException, UsageError):
+                options = self._choose(id, fork=False)
+                session = open_session(replace(options, resume=None))
+        try:
+            yield session
+        finally:
+            if not live and session is not self.base_session:
+                await session.close()
 
     async def start(self, resume: str | None, fork: bool, answer: AnswerCommand | None) -> Live | Question:
         """A question about trust comes back first, if there is one. Call again with its id and the answer."""

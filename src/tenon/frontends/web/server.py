@@ -92,7 +92,7 @@ def _application(hub: Hub, access: WebAccess) -> Starlette:
     api = [
         *Chat(hub).routes,
         *Dashboard(hub).routes,
-        *MemoryRoutes(hub.base_session).routes,
+        *MemoryRoutes(hub).routes,
         Route("/pairing", pairing),
     ]
     routes = [Route("/", index), Mount("/api", routes=api), Mount("/static", StaticFiles(directory=STATIC))]

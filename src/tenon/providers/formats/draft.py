@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 from collections.abc import Hashable
 from typing import Any, Literal
 
 from msgspec import Struct, convert, structs
 
 from tenon.core.messages import Assistant, Reasoning, Text, ToolCall
-from tenon.core.model import Delta, Usage
+from tenon.core.model import Delta, Usage, Waiting
 from tenon.core.text import well_formed
 from tenon.providers.repetition import MAX_REPEATED_ARGUMENT_CHARS, Endless, RepetitionWatch
 
@@ -22,6 +23,11 @@ _STOPS: dict[Stop, str] = {
     " malformed_tool_use",
 }
 """Every format's finish reasons. Any other means that the service would not let the reply stand."""
+REPORT_CHARACTERS = 500
+"""A call's progress is shown each time that its arguments have grown by this much."""
+PATH_PIECES = 200
+
+_PATH = r'(?:"(?:file_)?path"\s*:\s*"|\*\*\* \w+ File: )([^"\\]{1,200})'
 _NO_REASON = ("", "null", "none", "finish_reason_unspecified")
 _CUT_OFF = "The arguments were cut off, so this call did not run. Make a smaller call: write a long file in parts."
 
@@ -35,6 +41,11 @@ class Block(Struct):
     name: str = ""
     opaque: dict[str, Any] = {}
     new_paragraph: bool = False
+    size: int = 0
+    lines: int = 1
+    """In the strings of a call's arguments."""
+    reported: int = 0
+    """Its size when its progress was last shown."""
 
     @property
     def text(self) -> str:
@@ -44,7 +55,7 @@ class Block(Struct):
 class PartialReply:
     def __init__(self) -> None:
         self.blocks: dict[Hashable, Block] = {}
-        self.deltas: list[Delta] = []
+        self.deltas: list[Delta | Waiting] = []
         """What the screen has not been given yet."""
         self.progress = 0
         """Rises when the model produces something, and not for a keep-alive."""
@@ -91,8 +102,19 @@ class PartialReply:
         self.characters += len(piece)
         if block.kind != "call":
             self.deltas.append(Delta(well_formed(piece), block.kind == "reasoning"))
+        else:
+            self._report_call(block, piece)
         if self._watches[block.kind].is_endless_with(piece):
             raise Endless
+
+    def _report_call(self, block: Block, piece: str) -> None:
+        block.size += len(piece)
+        block.lines += piece.count("\\n")
+        if block.size >= block.reported + REPORT_CHARACTERS:
+            block.reported = block.size
+            path = re.search(_PATH, "".join(block.pieces[:PATH_PIECES])[:REPORT_CHARACTERS])
+            subject = path[1] if path else f"a call of {block.name}"
+            self.deltas.append(Waiting(f"Writing {well_formed(subject)}", done=block.lines))
 
     def end(self, reason: str, explanation: str = "") -> None:
         """Take any format's finish reason. It never decides whether there are calls: the calls themselves do."""

@@ -30,10 +30,11 @@ export function withQuery(path, values) {
   return `${path}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value != null))}`;
 }
 
-/** The answer to a GET, asked again when `path` or `version` changes. The last answer stays until the next is in. */
+/** The answer to a GET, if there is a `path`, asked again when `path` or `version` changes. The last answer stays until the next is in. */
 export function useData(path, version) {
   const [state, setState] = useState({});
   useEffect(() => {
+    if (!path) return;
     const abort = new AbortController();
     call("GET", path, undefined, abort.signal).then(
       (data) => setState({ data, path }),

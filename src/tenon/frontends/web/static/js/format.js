@@ -35,3 +35,14 @@ export function ago(time) {
 
 /** For what the user is asked to judge: a character that would hide or reorder text is shown as its code. */
 export const spelledOut = (text) => text.replace(HIDDEN, (c) => `\\u${c.charCodeAt().toString(16).padStart(4, "0")}`);
+
+/** A prompt may still start with a path. */
+export const isCommand = (text) => /^\s*(!|[/\\][\w:?-]+(\s|$))/.test(text);
+
+/** The end of a folder's path, with as many parts as tell it from the others. */
+export function shortName(path, others) {
+  const ending = (each, parts) => each.split("/").slice(-parts).join("/");
+  let parts = 1;
+  while (others.some((other) => other !== path && ending(other, parts) === ending(path, parts))) parts += 1;
+  return ending(path, parts) || path;
+}

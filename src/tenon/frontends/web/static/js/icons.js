@@ -21,6 +21,8 @@ const PATHS = {
   list: "M4 6h16M4 12h16M4 18h10",
   memory: "M6 4h12v16l-6-4-6 4z",
   plus: "M12 5v14M5 12h14",
+  redo: "M15 5l5 5-5 5M20 10H9a4.5 4.5 0 0 0 0 9h3",
+  retry: "M20 5v5h-5M19.5 10A8 8 0 1 0 19 16",
   search: "M17 10.5a6.5 6.5 0 1 1-13 0 6.5 6.5 0 0 1 13 0zM15.5 15.5L20 20",
   send: "M12 19V5M6 11l6-6 6 6",
   stop: "M7 7h10v10H7z",

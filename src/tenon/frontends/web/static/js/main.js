@@ -14,7 +14,7 @@ import { html, render, useLayoutEffect } from "./ui.js";
 
 const LIST_MILLISECONDS = 10_000;
 const VIEWS = new Map(Object.entries({ chat: Chat, conversations: Conversations, usage: Usage, memory: Memory }));
-let lastChat;
+let lastChat = sessionStorage.getItem("last chat");
 
 const LockedOut = () =>
   html`<main class="blank">
@@ -24,12 +24,12 @@ const LockedOut = () =>
   </main>`;
 
 function App() {
-  const { view, id } = route.use();
+  const { view, id, entry } = route.use();
   useLayoutEffect(() => document.querySelector(".page")?.focus(), [view]); // so that Tab and Page Down start there
   if (lockedOut.use()) return html`<${LockedOut} />`;
-  if (view === "chat") lastChat = id;
+  if (view === "chat") sessionStorage.setItem("last chat", (lastChat = id));
   return html`<${Navigation} view=${view} id=${id} lastChat=${lastChat} />
-    <${VIEWS.get(view) ?? NewChat} id=${id} />
+    <${VIEWS.get(view) ?? NewChat} id=${id} entry=${entry} lastChat=${lastChat} />
     <${Messages} />`;
 }
 

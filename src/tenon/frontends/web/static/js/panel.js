@@ -2,6 +2,7 @@
 
 import { call, keepToken, lockedOut } from "./api.js";
 import { attach } from "./chat/attachments.js";
+import { NEW_CHAT } from "./chat/drafts.js";
 import { chatAddress, redirect, route } from "./route.js";
 
 export const inPanel = parent !== window;
@@ -24,8 +25,9 @@ export function joinPanel(lastChat) {
         tell(key ? { type: "paired", key } : { type: "refused" });
         if ((joined = Boolean(key))) resolve();
       } else if (data.type === "attach") {
-        attach(data.label, data.attachments, { untrusted: true });
-        if (route.get().view !== "chat") redirect(lastChat() ? chatAddress(lastChat()) : "#/");
+        const id = (route.get().view && lastChat()) || NEW_CHAT;
+        attach(id, { label: data.label, parts: data.attachments, untrusted: true });
+        if (route.get().view !== "chat") redirect(id === NEW_CHAT ? "#/" : chatAddress(id));
       }
     });
     const root = document.documentElement;

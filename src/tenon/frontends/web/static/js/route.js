@@ -12,11 +12,11 @@ function read() {
     keepToken(given.replace(/\W/g, ""));
     history.replaceState(null, "", "/");
   }
-  const [, view = "", id] = location.hash.split("/");
-  return { view, id };
+  const [, view = "", id, entry] = location.hash.split("/");
+  return { view, id, entry: Number(entry) || undefined };
 }
 
-export const chatAddress = (id) => `#/chat/${id}`;
+export const chatAddress = (id, entry) => `#/chat/${id}${entry ? `/${entry}` : ""}`;
 
 /** Go there without adding to the history. */
 export function redirect(address) {

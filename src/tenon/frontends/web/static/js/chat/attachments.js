@@ -3,34 +3,45 @@
 import { call, withQuery } from "../api.js";
 import { Icon, IconButton } from "../icons.js";
 import { complain } from "../overlays.js";
-import { html, shared } from "../ui.js";
+import { html } from "../ui.js";
+import { draftOf } from "./drafts.js";
 
 const MAX_FILE_BYTES = 32 * 2 ** 20;
 
-/** Each is `{label, parts, untrusted}`. `parts` is null while the server reads the file. */
-export const attached = shared([]);
+const isSame = (one, other) => one.parts && JSON.stringify(one.parts) === JSON.stringify(other.parts);
 
-export function attach(label, parts, more) {
-  const added = { label, parts, ...more };
-  attached.set([...attached.get(), added]);
-  return added;
+/** What is attached already is not attached again. */
+export function attach(id, added) {
+  const { files } = draftOf(id);
+  if (!files.get().some((each) => isSame(each, added))) files.set([...files.get(), added]);
 }
 
-export const detach = (...gone) => attached.set(attached.get().filter((each) => !gone.includes(each)));
+export function detach(id, ...gone) {
+  const { files } = draftOf(id);
+  files.set(files.get().filter((each) => !gone.includes(each)));
+}
 
-export async function attachFile(file) {
-  const reading = attach(file.name, null);
+export async function attachFile(id, file) {
+  const { files } = draftOf(id);
+  const reading = { label: file.name, parts: null };
+  attach(id, reading);
   try {
     if (file.size > MAX_FILE_BYTES) throw new Error(`${file.name} is too large to attach.`);
     const { attachments } = await call("POST", withQuery("/attachments", { name: file.name }), file);
-    attached.set(attached.get().map((each) => (each === reading ? { ...each, parts: attachments } : each)));
+    files.set(files.get().map((each) => (each === reading ? { ...each, parts: attachments } : each)));
   } catch (error) {
-    detach(reading);
+    detach(id, reading);
     complain(error);
   }
 }
 
-function Chip({ each }) {
+/** A part of a message that was taken back, as a file of the draft. */
+export function asFile(part) {
+  if (part.type === "text") part = { type: "attachment", label: "pasted text", text: part.text };
+  return { label: part.label ?? part.name ?? "image", parts: [part], untrusted: part.untrusted };
+}
+
+function Chip({ id, each }) {
   const image = each.parts?.find(({ type }) => type === "image");
   return html`<li class="chip ${each.parts ? "" : "pulse"}">
     ${image
@@ -38,10 +49,14 @@ function Chip({ each }) {
       : html`<${Icon} name="attach" />`}
     <span title=${each.label}>${each.label}</span>
     ${each.untrusted && html`<em>untrusted</em>`}
-    <${IconButton} icon="cross" label="Remove ${each.label}" onClick=${() => detach(each)} />
+    <${IconButton} icon="cross" label="Remove ${each.label}" onClick=${() => detach(id, each)} />
   </li>`;
 }
 
-export const Attachments = ({ list }) =>
-  list.length > 0 &&
-  html`<ul class="attached" aria-label="Attachments">${list.map((each) => html`<${Chip} each=${each} />`)}</ul>`;
+export function Attachments({ id }) {
+  const files = draftOf(id).files.use();
+  if (!files.length) return null;
+  return html`<ul class="attached" aria-label="Attachments">
+    ${files.map((each) => html`<${Chip} id=${id} each=${each} />`)}
+  </ul>`;
+}

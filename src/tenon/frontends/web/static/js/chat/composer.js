@@ -1,24 +1,12 @@
 // Where the user writes: the prompt and its attachments, the model and the mode, and send or stop.
 
 import { useData } from "../api.js";
-import { count, dollars } from "../format.js";
+import { count, dollars, isCommand } from "../format.js";
 import { IconButton } from "../icons.js";
-import { html, useLayoutEffect, useRef, useState } from "../ui.js";
-import { Attachments, attachFile, attached, detach } from "./attachments.js";
+import { html, useLayoutEffect, useRef } from "../ui.js";
+import { Attachments, attachFile, detach } from "./attachments.js";
+import { draftOf } from "./drafts.js";
 import { useMenu } from "./menu.js";
-
-const MAX_DRAFT_CHARACTERS = 1_000_000;
-
-/** The text outlives a reload, unless it is too long for the browser to keep. */
-function useDraft(id) {
-  const [text, setText] = useState(sessionStorage.getItem(`draft ${id}`) ?? "");
-  function change(next) {
-    setText(next);
-    sessionStorage.removeItem(`draft ${id}`);
-    if (next && next.length <= MAX_DRAFT_CHARACTERS) sessionStorage.setItem(`draft ${id}`, next);
-  }
-  return [text, change];
-}
 
 /** The form keeps its height while the field is measured, or the transcript above would lose its place. */
 function fit(field) {
@@ -34,14 +22,14 @@ function Meter({ status: { context_used: used, context_window: size, usage, budg
   return html`<span class="meter">${[used && context, cost].filter(Boolean).join(" · ")}</span>`;
 }
 
-/** `send` resolves to whether the server took the command. */
-export function Composer({ id, status, asking, send }) {
-  const [text, setText] = useDraft(id);
+/** `say` sends a message with its files, `send` any other command, and `stop` ends the turn. */
+export function Composer({ id, status, asking, say, send, stop }) {
+  const draft = draftOf(id);
+  const text = draft.text.use();
+  const files = draft.files.use();
   const { commands = [], modes = [status.mode] } = useData(`/sessions/${id}/commands`, status.busy).data ?? {};
-  const files = attached.use();
-  const [field, picker, latest] = [useRef(), useRef(), useRef()];
-  latest.current = text;
-  const menu = useMenu(commands, text, (completed) => (setText(completed), field.current.focus()));
+  const [field, picker] = [useRef(), useRef()];
+  const menu = useMenu(id, commands, text, field);
   const usage = commands.find(({ name }) => text.startsWith(`/${name} `));
   const ready = (text.trim() || files.length > 0) && files.every(({ parts }) => parts);
 
@@ -51,17 +39,13 @@ export function Composer({ id, status, asking, send }) {
   }, [asking]);
   useLayoutEffect(() => fit(field.current), [text]);
 
-  async function submit(event) {
+  function submit(event) {
     event.preventDefault();
     if (!ready) return;
-    const going = usage || commands.some(({ name }) => text.trim() === `/${name}`) ? [] : files;
-    const attachments = going.flatMap(({ parts }) => parts);
-    const steering = status.busy && !going.length;
-    setText("");
-    detach(...going);
-    if (await send(steering ? { type: "steer", text } : { type: "prompt", text, attachments })) return;
-    setText(text + latest.current);
-    attached.set([...going, ...attached.get()]);
+    const going = isCommand(text) ? [] : files;
+    draft.text.set("");
+    detach(id, ...going);
+    say(text, going, { later: Boolean(event.altKey) });
   }
 
   function onKeyDown(event) {
@@ -73,27 +57,28 @@ export function Composer({ id, status, asking, send }) {
   }
 
   function onPaste(event) {
-    if (!event.clipboardData.types.includes("text/plain")) [...event.clipboardData.files].forEach(attachFile);
+    if (!event.clipboardData.types.includes("text/plain")) [...event.clipboardData.files].forEach((file) => attachFile(id, file));
   }
 
   function onPick({ target }) {
-    [...target.files].forEach(attachFile);
+    [...target.files].forEach((file) => attachFile(id, file));
     target.value = "";
   }
 
   const run = (text) => send({ type: "prompt", text });
   const onMode = ({ target }) => run(`/mode ${target.value}`);
-  const stop = () => send({ type: "interrupt" }).then(() => field.current?.focus());
+  // It appears where Send was, so the second click of a double click lands on it.
+  const onStop = ({ detail: clicks }) => clicks > 1 || stop().then(() => field.current?.focus());
   return html`<form class="composer" onSubmit=${submit}>
     ${menu.list} ${usage?.usage && html`<p class="usage"><code>/${usage.name} ${usage.usage}</code></p>`}
-    <${Attachments} list=${files} />
+    <${Attachments} id=${id} />
     <textarea
       ref=${field}
       rows="1"
       aria-label="Prompt"
-      placeholder=${status.busy ? "Steer it while it works" : "Ask for a change, or type /"}
+      placeholder=${status.busy ? "Steer it, or queue with Alt+Enter" : "Ask for a change, or type /"}
       value=${text}
-      onInput=${({ target }) => setText(target.value)}
+      onInput=${({ target }) => draft.text.set(target.value)}
       onKeyDown=${onKeyDown}
       onPaste=${onPaste}
       ...${menu.field}
@@ -102,13 +87,13 @@ export function Composer({ id, status, asking, send }) {
       <input ref=${picker} type="file" multiple hidden onChange=${onPick} />
       <${IconButton} icon="attach" label="Attach files" onClick=${() => picker.current.click()} />
       <button type="button" class="quiet model" title="Change the model" onClick=${() => run("/model")}>
-        <span>${status.model ?? "Choose a model"}</span>
+        <span>${status.badges.router ?? status.model ?? "Choose a model"}</span>
       </button>
       <select class="quiet ${status.mode}" aria-label="Mode" value=${status.mode} onChange=${onMode}>
         ${modes.map((mode) => html`<option value=${mode}>${mode}</option>`)}
       </select>
       <${Meter} status=${status} />
-      ${status.busy && html`<${IconButton} class="square" icon="stop" label="Stop" onClick=${stop} />`}
+      ${status.busy && html`<${IconButton} class="square" icon="stop" label="Stop" onClick=${onStop} />`}
       ${(!status.busy || ready) &&
       html`<${IconButton} type="submit" class="primary square" icon="send" label="Send" disabled=${!ready} />`}
     </div>

@@ -4,7 +4,15 @@ import { call } from "../api.js";
 import { Failure } from "../overlays.js";
 import { chatAddress, redirect } from "../route.js";
 import { html, useEffect, useRef, useState } from "../ui.js";
+import { Attachments } from "./attachments.js";
+import { NEW_CHAT, emptyDraft, giveBack } from "./drafts.js";
 import { Question } from "./question.js";
+
+/** What was attached before the conversation had this id goes along. */
+async function enter(id, earlierId) {
+  if (id !== earlierId) giveBack(id, ...(await emptyDraft(earlierId)));
+  redirect(chatAddress(id));
+}
 
 function useOpening() {
   const [state, setState] = useState({});
@@ -16,7 +24,7 @@ function useOpening() {
     try {
       const { id, question } = await call("POST", "/sessions", wanted);
       if (question) setState({ question, answer: (answer) => open({ ...wanted, answer }) });
-      else if (here.current) redirect(chatAddress(id));
+      else if (here.current) await enter(id, wanted.resume ?? NEW_CHAT);
     } catch (error) {
       setState({ error });
     }
@@ -39,6 +47,7 @@ export function Continue({ id }) {
   const [{ question, answer, error, busy }, open] = useOpening();
   if (question) return html`<${Question} question=${question} answer=${answer} />`;
   return html`<${Failure} error=${error} />
+    <${Attachments} id=${id} />
     <div class="continue">
       <span>You are reading this conversation.</span>
       <button disabled=${busy} onClick=${() => open({ resume: id, fork: true })}>Continue in a copy</button>

@@ -1,7 +1,7 @@
 // An approval, a choice, or a request for text.
 
 import { IconButton } from "../icons.js";
-import { html, useLayoutEffect, useRef } from "../ui.js";
+import { html, useLayoutEffect, useRef, useState } from "../ui.js";
 import { Detail } from "./details.js";
 
 const isField = (node) => node.matches("input, textarea");
@@ -9,6 +9,7 @@ const isBareDigit = ({ key, target, ctrlKey, metaKey, altKey }) =>
   /^[1-9]$/.test(key) && !(ctrlKey || metaKey || altKey || isField(target));
 /** A digit answers only after the question has been in view, and typing has paused, for this long. */
 const PAUSE_MS = 500;
+const REFUSAL = "No, and tell the model why";
 
 export function Question({ question, answer }) {
   const { id, kind, text, choices, details, other, agent } = question;
@@ -17,7 +18,14 @@ export function Question({ question, answer }) {
   const approval = kind === "approval";
   const numbered = approval || question.one_key;
   const typed = () => form.current.elements.text?.value ?? "";
-  const choose = (choice) => answer({ id, choice, text: approval ? typed() : "" });
+  const [refusing, setRefusing] = useState(false);
+
+  function choose(choice) {
+    if (approval && choice === "no" && !refusing && !typed().trim()) {
+      setRefusing(true);
+      form.current.elements.text.focus();
+    } else answer({ id, choice, text: approval ? typed() : "" });
+  }
 
   // Keys that were meant for the prompt must never approve anything, so a half-written prompt keeps the focus.
   useLayoutEffect(() => {
@@ -45,10 +53,11 @@ export function Question({ question, answer }) {
 
   function onSubmit(event) {
     event.preventDefault();
-    if (typed().trim()) answer({ id, choice: approval ? "no" : null, text: typed() });
+    if (refusing || typed().trim()) answer({ id, choice: approval ? "no" : null, text: typed() });
   }
 
-  const hint = approval ? "A note for the model; Enter refuses with it" : other ? "Or type an answer" : "Your answer";
+  const note = refusing ? "Why not? Enter refuses, with or without a reason" : "A note for the model; Enter refuses with it";
+  const hint = approval ? note : other ? "Or type an answer" : "Your answer";
   const field = { name: "text", "aria-label": hint, placeholder: hint, autocomplete: "off" };
   const start = choices.length ? "" : question.default;
   return html`<form class="question" ref=${form} tabindex="-1" aria-label=${text} ...${{ onKeyDown, onSubmit }}>
@@ -64,7 +73,7 @@ export function Question({ question, answer }) {
         const onClick = ({ detail: clicks }) => clicks > 1 || choose(choice.id); // a double click answers one question
         const key = numbered && at < 9 ? at + 1 : undefined;
         return html`<button type="button" class=${first ? "primary" : ""} aria-keyshortcuts=${key} onClick=${onClick}>
-          ${key && html`<kbd aria-hidden="true">${key}</kbd>`}${choice.label}
+          ${key && html`<kbd aria-hidden="true">${key}</kbd>`}${approval && choice.id === "no" ? REFUSAL : choice.label}
         </button>`;
       })}
     </div>`}

@@ -7,15 +7,22 @@ import { html } from "../ui.js";
 const LABEL_WIDTH = 10;
 const MARKS = { verified: "check", tested: "circle", failed: "cross", unverified: "doubt", unchanged: "dash" };
 
-function Receipt({ item: { receipt, lines, usage }, undo, onUndo }) {
+function Buttons({ item, offers = [], run }) {
+  const commands = { Undo: `/undo --turn ${item.turn}`, Redo: "/redo", Retry: "/retry" };
+  const onClick = (name) => (event) => event.detail > 1 || run(commands[name]); // a double click does it once
+  return offers.map((name) => html`<button onClick=${onClick(name)}><${Icon} name=${name.toLowerCase()} />${name}</button>`);
+}
+
+function Receipt(props) {
+  const { receipt, lines, usage } = props.item;
   const [verdict, ...rest] = lines;
   const spent = [tokensOf(usage) && `${count(tokensOf(usage))} tokens`, usage.cost_usd && dollars(usage.cost_usd)];
   return html`<section class="receipt ${verdict.tone} ${rest.length ? "" : "slight"}" aria-label="Receipt">
     <header>
       <strong><${Icon} name=${receipt.routine ? "dash" : MARKS[receipt.verdict]} />${sentence(receipt.verdict)}</strong>
       <span class="spent">${spent.filter(Boolean).join(" · ")}</span>
-      ${undo === "applied" && html`<button onClick=${onUndo}><${Icon} name="undo" />Undo</button>`}
-      ${undo === "undone" && html`<span class="tag">Undone</span>`}
+      ${props.undone && html`<span class="tag">Undone</span>`}
+      <${Buttons} ...${props} />
     </header>
     ${receipt.reason && html`<p>${sentence(receipt.reason)}</p>`}
     ${rest.length > 0 &&

@@ -5,8 +5,8 @@ import { html, useLayoutEffect, useRef, useState } from "../ui.js";
 
 const SLACK_PIXELS = 40;
 
-/** A change of `recall` brings it back to the end. */
-export function Scroller({ recall, children }) {
+/** A change of `recall` brings it back to the end, and one of `hit` to the element of that class. */
+export function Scroller({ recall, hit, children }) {
   const [pane, following, lastTop] = [useRef(), useRef(true), useRef(0)];
   const [away, setAway] = useState(false);
 
@@ -24,6 +24,11 @@ export function Scroller({ recall, children }) {
   }
 
   useLayoutEffect(toEnd, [recall]);
+  useLayoutEffect(() => {
+    if (!hit) return;
+    following.current = false;
+    pane.current.querySelector(".hit").scrollIntoView();
+  }, [hit]);
   useLayoutEffect(() => {
     const observer = new ResizeObserver(() => (following.current ? toEnd() : onScroll()));
     for (const node of [pane.current, pane.current.firstChild]) observer.observe(node);

@@ -1,13 +1,14 @@
 // Events in, and out come the things to draw. An item that changes is replaced, so the others need no redrawing.
+import { isCommand } from "../format.js";
 
 const MAX_LIVE_CHARACTERS = 20_000;
 
-export const EMPTY = { items: [], status: null, question: null, progress: null };
+export const EMPTY = { items: [], status: null, question: null, progress: null, queue: [], undone: { turns: [] } };
 
 export function fold(thread, events) {
   const next = { ...thread, items: [...thread.items] };
   for (const event of events) {
-    if (event.type !== "status") next.progress = null;
+    if (!["status", "queue"].includes(event.type)) next.progress = null;
     STEPS[event.type]?.(next, event);
   }
   return next;
@@ -34,8 +35,19 @@ const isThought = (event) => (item) => item.type === "thought" && item.agent ===
 const isCall = (event) => (item) => item.type === "call" && item.id === event.id;
 
 const STEPS = {
-  prompt: add,
-  command: add,
+  entered: (thread, event) => add(thread, event, { type: isCommand(event.text) ? "command" : "prompt", entered: true }),
+  prompt(thread, event) {
+    const at = thread.items.findLastIndex((item) => item.entered || item.type === "result");
+    const entered = thread.items[at];
+    if (event.steer || event.agent || !entered?.entered) return add(thread, event);
+    // Its mentions were read as calls, which its attachments now stand for.
+    const isMention = (item) => entered.type === "prompt" && item.type === "call" && item.status === "ok";
+    const later = thread.items.splice(at).slice(1);
+    const expanded = event.text !== entered.text && event.text;
+    thread.items.push({ ...entered, contents: event.contents, expanded }, ...later.filter((item) => !isMention(item)));
+  },
+  queue: (thread, event) => (thread.queue = event.messages),
+  undone: (thread, event) => (thread.undone = event),
   notice: add,
   shown: add,
   delta(thread, event) {

@@ -16,7 +16,7 @@ export const Search = ({ label, value, change }) =>
   </label>`;
 
 export function Marked({ text, query }) {
-  const words = query.match(/[\p{L}\p{N}]{2,}/gu);
+  const words = query.match(/[\p{L}\p{N}]+/gu);
   if (!words) return text;
   const pieces = text.split(new RegExp(`(?<![a-z])(${words.join("|")})`, "i"));
   return pieces.map((piece, at) => (at % 2 ? html`<mark>${piece}</mark>` : piece));

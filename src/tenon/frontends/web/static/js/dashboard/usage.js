@@ -28,7 +28,8 @@ function Report({ days, by_day: byDay, by_model: models }) {
   const daily = days.map((day) => ({ ...sum(byDay.filter(({ key }) => key === day)), key: dayName(day) }));
   const figures = {
     Cost: costOf(all),
-    Tokens: count(tokensOf(all)),
+    "Input tokens": exact(tokensOf(all) - all.output),
+    "Output tokens": exact(all.output),
     Requests: exact(all.requests),
     "Input from cache": `${Math.round((100 * all.cache_read) / (tokensOf(all) - all.output || 1))}%`,
   };
@@ -60,5 +61,6 @@ export function Usage() {
     </header>
     <${Failure} error=${error} />
     ${data && html`<${Report} ...${data} />`}
+    ${data?.lacks_deleted && html`<p class="footnote">Deleted conversations made requests in these days, and are left out.</p>`}
   </main>`;
 }

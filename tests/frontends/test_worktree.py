@@ -1,0 +1,77 @@
+import pytest
+
+from tests.support.scripted import bash, write
+from tests.support.terminal import READY, Terminal, ctrl
+
+
+@pytest.fixture
+def repository(project):
+    project.write(".gitignore", ".env\n.tenon/\ndata.db\nnode_modules/\n")
+    project.write("a.txt", "one\n")
+    project.commit()
+    project.write(".env", "PORT=1\n")
+    project.write("node_modules/big.js")
+    return project
+
+
+def worktree_of(project):
+    (path,) = (project.home / "worktrees").glob("*/side")
+    return path
+
+
+def leave_with(project, *answers, steps=None):
+    project.model.will(*steps or [bash("echo two > a.txt")])
+    terminal = Terminal(project.root, *project.model_flags, "--yolo", "--worktree", "side")
+    terminal.wait(READY)
+    terminal.type("Work.")
+    terminal.wait("Done.", READY)
+    terminal.press(ctrl("d"))
+    for question, answer in answers:
+        terminal.wait(question)
+        terminal.press(f"{answer}\r")
+    assert terminal.ended() == 0
+    return terminal.text
+
+
+def test_it_has_the_projects_trust_memory_and_ignored_configuration(repository, model):
+    repository.write(".tenon/config.toml", 'verify = "test -f .env && ! test -e node_modules"\n')
+    repository.tenon("trust")
+    repository.tenon("memory", "add", "The kiln is named Bertha.")
+    model.will(write("b.txt", "x"))
+    done = repository.tenon("run", "Fire the kiln.", "--allow-write", "--worktree", "side", *repository.model_flags)
+    assert done.returncode == 0 and "test -f .env" in done.stderr and "Bertha" in model.seen, done.stderr
+    assert (worktree_of(repository) / "b.txt").exists() and repository.sh("git status --short") == ""
+
+
+@pytest.mark.system
+def test_the_sandbox_and_undo_work_there(repository, model):
+    model.will(bash("python3 -c \"open('b.txt', 'w')\" && git add b.txt && git commit -qm B"))
+    done = repository.tenon("run", "Commit.", "--mode", "auto", "--worktree", "side", *repository.model_flags)
+    assert done.returncode == 0 and repository.sh("git log --format=%s side") == "B\nStart\n", done.stderr
+    assert repository.tenon("undo", "--worktree", "side").returncode == 0
+    assert repository.sh("git log --format=%s side") == "Start\n"
+
+
+def test_merging_brings_the_work_home(repository):
+    leave_with(repository, ("uncommitted changes to a.txt", "merge"))
+    assert repository.read("a.txt") == "two\n" and "side" not in repository.sh("git worktree list; git branch")
+
+
+def test_a_conflict_changes_nothing(repository):
+    change_both = bash(f"echo two > a.txt; cd {repository.root}; echo three > a.txt; git commit -qam Three")
+    assert "was not merged" in leave_with(repository, ("a.txt.", "merge"), steps=[change_both])
+    assert repository.sh("git status --short") == "" and (worktree_of(repository) / "a.txt").read_text() == "two\n"
+
+
+def test_no_work_is_discarded_unasked(repository):
+    steps = [bash("echo two > a.txt; echo rows > data.db")]
+    leave_with(repository, ("data.db, which git ignores", "remove"), ("loses a.txt, data.db", ""), steps=steps)
+    assert (worktree_of(repository) / "data.db").exists()
+    leave_with(repository, ("Keep it", "remove"), ("with no undo", "discard"))
+    assert "side" not in repository.sh("git worktree list")
+
+
+@pytest.mark.parametrize(("name", "cause"), [("../up", "cannot name"), ("main", "already checked out|already used")])
+def test_a_name_that_cannot_be_used(repository, name, cause):
+    done = repository.tenon("run", "Go.", "--worktree", name, *repository.model_flags)
+    assert done.returncode and any(words in done.stderr for words in cause.split("|"))
