@@ -7,12 +7,10 @@ from pathlib import Path
 from tenon.core.errors import TenonError
 from tenon.core.text import decode, one_line, printable
 from tenon.engine import Session
-from tenon.workspace.environment import clean_environment
-from tenon.workspace.process import find_program, git, run_program
+from tenon.workspace import remotes
+from tenon.workspace.process import find_program, run_program
 
 MAX_BYTES = 4 << 20
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-_INERT = ("core.symlinks=false", f"core.hooksPath={os.devnull}", "protocol.ext.allow=never")
 
 
 class Programs:
@@ -43,8 +41,15 @@ class Programs:
 
         It runs no hooks, and checks links out as plain files. `config` holds more settings, each as `KEY=VALUE`.
         """
-        env = {name: value for name, value in clean_environment().items() if name not in _REPOSITORY_VARIABLES}
-        return await git(clone, *args, env=env, config=(*_INERT, *config))
+        return await remotes.inert_git(clone, *args, config=config)
+
+    async def look_up(self, url: str, ref: str = "HEAD") -> tuple[str, bool, str | None]:
+        """What a ref of another repository means today: its commit, whether it is a tag, and a newer such tag."""
+        return await remotes.look_up(url, ref)
+
+    async def check_out(self, url: str, commit: str, folder: Path, path: str = "") -> str:
+        """Put the files under `path` of that commit into an empty folder. Returns the commit's full id."""
+        return await remotes.check_out(url, commit, folder, path)
 
     def export(self, name: str, value: str) -> None:
         """Set an environment variable for every shell command of the session."""

@@ -23,7 +23,7 @@ HONOURED_KEYS = (
     *("license", "compatibility", "metadata", "version"),
 )
 
-_INLINE_COMMAND = r"(?m)(?<![^\s(])!`([^`\n]+)`|^```!\n((?:.*\n)*?)```$"
+INLINE_COMMAND = r"(?m)(?<![^\s(])!`([^`\n]+)`|^```!\n((?:.*\n)*?)```$"
 
 
 async def adopt(session: Session, document: Document, origin: Origin, label: str) -> None:
@@ -86,7 +86,7 @@ async def expand(session: Session, document: Document, origin: Origin, args: str
     """
     arguments = _arguments(session, document, origin, args)
     body = document.body.strip()
-    matches = list(re.finditer(_INLINE_COMMAND, body))
+    matches = list(re.finditer(INLINE_COMMAND, body))
     if len(matches) > MAX_COMMANDS:
         raise UsageError(f"{document.path}: runs more than {MAX_COMMANDS} commands; join them in a script")
 

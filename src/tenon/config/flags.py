@@ -169,7 +169,7 @@ def build_parser(additions: Additions) -> argparse.ArgumentParser:
     group = parser.add_argument_group("general")
     group.add_argument("--cwd", type=Path, metavar="FOLDER", help="work in this project")
     group.add_argument("--config", type=Path, metavar="FILE", help="use this file instead of your config.toml")
-    group.add_argument("--version", action="store_true", help="print the version")
+    group.add_argument("-V", "--version", action="store_true", help="print the version")
     group.add_argument("-h", "--help", action="store_true", help="print this, or a command's usage")
     return parser
 
@@ -186,7 +186,7 @@ class CommandLine:
         end = argv.index("--") if "--" in argv else len(argv)
         self._from_dashes = argv[end:]
         words = [word for arg in argv[:end] for word in _unjoin(arg)]
-        self._flags, self._words = build_parser(additions).parse_known_args(words)
+        self._flags, self.words = build_parser(additions).parse_known_args(words)
         self.subcommand = self._take_subcommand()
 
     @property
@@ -204,7 +204,7 @@ class CommandLine:
             return False
         if self._unknown_flags():
             return True
-        return self.subcommand is None and bool(self._words) and len(self._words[0].split()) == 1
+        return self.subcommand is None and bool(self.words) and len(self.words[0].split()) == 1
 
     def options(self) -> Options:
         flags = self._flags
@@ -232,9 +232,9 @@ class CommandLine:
         options = self.options()
         if self.subcommand in TAKE_A_PROMPT:
             self._refuse_unknown_flags()
-            args = self._words + self._from_dashes[1:]
+            args = self.words + self._from_dashes[1:]
         else:
-            args = self._words + self._from_dashes
+            args = self.words + self._from_dashes
         if self.subcommand == "resume" and args and options.resume is None:
             options = replace(options, resume=args.pop(0))
         if [options.latest, options.resume is not None, "session" in options.settings].count(True) > 1:
@@ -254,20 +254,20 @@ class CommandLine:
     def _take_subcommand(self) -> str | None:
         """After `-p`, a word such as `doctor` is a prompt."""
         if self._flags.run:
-            if len(self._words) > 1 and self._words[0] == "run":
-                self._words.pop(0)
+            if len(self.words) > 1 and self.words[0] == "run":
+                self.words.pop(0)
             return "run"
-        if self._words and self._words[0] in self.additions.all_subcommands:
-            return self._words.pop(0)
+        if self.words and self.words[0] in self.additions.all_subcommands:
+            return self.words.pop(0)
         return None
 
     def _unknown_flags(self) -> list[str]:
         """A word with a space in it is a prompt, unless the space is in the value of a `--flag=VALUE`."""
-        names = (word.partition("=")[0] for word in self._words)
+        names = (word.partition("=")[0] for word in self.words)
         return [name for name in names if name.startswith("-") and name != "-" and name.split() == [name]]
 
     def _refuse_unknown_flags(self) -> None:
-        for word in self._words:
+        for word in self.words:
             if word.startswith("-") and word != "-" and word.split() == [word]:
                 hint = did_you_mean(word.partition("=")[0], flag_names(self.additions))
                 advice = "`tenon --help` lists them; text after -- is never a flag."

@@ -117,6 +117,8 @@ def status_of(ran: Ran, report: RunnerReport) -> int:
         return ran.exit
     checks = read_script(Observed(0, "", ran=ran, report=report)).checks
     latest = {found.kind: found.exit for found in checks if found.kind.tests}
+    if not latest:  # The shell could not tell, so the runner's own summary decides.
+        return int(bool(report.failed))
     return next((status for kind, status in latest.items() if is_failure(status, kind)), 0)
 
 

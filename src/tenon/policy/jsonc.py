@@ -26,14 +26,14 @@ class RepeatedKeys(dict[str, Any]):
     """Every key and value, as they were written."""
 
 
-def read(path: Path, shape: type[T]) -> T:
+def read(path: Path, shape: type[T], max_bytes: int = MAX_BYTES) -> T:
     """The file as a `shape`. Raises UsageError, worded `path:line: cause`."""
-    return convert(path, read_value(path), shape)
+    return convert(path, read_value(path, max_bytes), shape)
 
 
-def read_value(path: Path) -> Any:
+def read_value(path: Path, max_bytes: int = MAX_BYTES) -> Any:
     """The file as plain lists and dicts, some of which may be `RepeatedKeys`."""
-    text = with_line_feeds(read_settings(path, MAX_BYTES).text)
+    text = with_line_feeds(read_settings(path, max_bytes).text)
     try:
         return loads(text)
     except json.JSONDecodeError as error:

@@ -150,13 +150,16 @@ async def git(
 
 def find_program(name: str, *, outside: Path | None = None) -> str | None:
     """The program on PATH, passing over every open project and `outside`, where a command could have planted one."""
-    for folder in os.get_exec_path():
+    return next(programs_named(name, os.get_exec_path(), outside), None)
+
+
+def programs_named(name: str, folders: Sequence[str], outside: Path | None) -> Iterator[str]:
+    for folder in folders:
         path = os.path.join(folder, name)
         if not (os.path.isfile(path) and os.access(path, os.X_OK)):
             continue
         if not could_be_planted(folder, outside) and not could_be_planted(path, outside):
-            return path
-    return None
+            yield path
 
 
 @contextmanager

@@ -19,11 +19,12 @@ from tenon.core.details import Ran
 from tenon.core.errors import ToolError
 from tenon.core.text import one_line, printable
 from tenon.core.tools import Outcome
+from tenon.workspace.bash import find_bash
 from tenon.workspace.child import Launch, Pipe, Process
 from tenon.workspace.environment import distrust, withhold, without_keys
 from tenon.workspace.jobs import Job, Jobs
 from tenon.workspace.output import CommandOutput
-from tenon.workspace.process import UNATTENDED, find_program
+from tenon.workspace.process import UNATTENDED
 from tenon.workspace.running import Confinement, Running, name_status
 from tenon.workspace.sandbox.view import Outside, Site, View
 from tenon.workspace.saved_output import SavedOutputs
@@ -277,7 +278,7 @@ class Shell:
 
     @cached_property
     def _bash(self) -> str:
-        bash = find_program("bash", outside=self.root)
+        bash = find_bash(outside=self.root)
         if not bash:
             raise ToolError("bash is not on PATH, so no command can run. Install it and start Tenon again.")
         return bash

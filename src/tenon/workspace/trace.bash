@@ -15,18 +15,27 @@ __tenon_restore
 if [[ -f $__tenon_env ]]; then . "$__tenon_env"; fi
 
 __tenon_say() {  # kind, PIPESTATUS, text
-  local fd pipes= text=${3:0:2000} folder=${PWD-}
+  local fd job pipes= text=${3:0:2000} folder=${PWD-}
+  if [[ $- == *u* ]]; then  # bash 3.2 calls even ${!:-} unbound
+    builtin set +u; job=$!; builtin set -u
+  else
+    job=$!
+  fi
   # Bash opens a pipeline's pipes before this runs: two ends for its first command, three in the middle, one last.
   for fd in /dev/fd/{3,4,5,6,7}; do
     if [[ -p $fd && ! $fd -ef /dev/fd/1 ]]; then pipes+=p; fi
   done
-  builtin printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$__tenon_id" "$2" "$pipes" "${#BASH_SOURCE[@]}" "${!:-}" \
+  builtin printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$__tenon_id" "$2" "$pipes" "${#BASH_SOURCE[@]}" "$job" \
     "${EPOCHREALTIME:-0}" "${folder//[$'\t\n']/ }" "${text//$'\n'/$'\036'}" >&"$__tenon_steps" || :
 }
 
 __tenon_save() {
   if [[ $__tenon_top == "${BASHPID:-$BASH_SUBSHELL}" ]]; then
-    { builtin printf '\0%s\0' "${PWD-}"; builtin export -p; builtin printf '\0'; } >&"$__tenon_state" || :
+    {
+      builtin printf '\0%s\0%s\n' "${PWD-}" "${BASH_VERSINFO[0]}"
+      builtin export -p
+      builtin printf '\0'
+    } >&"$__tenon_state" || :
   fi
 }
 
@@ -66,6 +75,16 @@ __tenon_step() {  # PIPESTATUS..., then $_, which a function's last argument res
   fi
 }
 
+__tenon_keep() {  # as __tenon_step. An old bash lets a trap overwrite PIPESTATUS, so write the sum that puts it back.
+  local index=0 status
+  __tenon_kept=
+  for status; do
+    if [[ $status == : ]]; then break; fi
+    __tenon_kept+="PIPESTATUS[$((index++))]=${status:-0},"
+  done
+  __tenon_step "$@"
+}
+
 __tenon_share_exit() {  # the command may have set its own EXIT trap: run ours first, then that one
   builtin eval "builtin set -- $(builtin trap -p EXIT)"
   if [[ $# -gt 0 && $3 != *__tenon_* ]]; then
@@ -95,8 +114,12 @@ __tenon_on_exit='{ __tenon_end exit "$?" "${PIPESTATUS[@]-}" && [[ 1 ]]; } 2>"${
 if [[ -n ${BASH_EXECUTION_STRING-} ]]; then
   set -T
   trap -- "$__tenon_on_exit" EXIT
-  if [[ ${BASH_VERSINFO[0]} -ge 5 ]]; then  # a function's last pipeline is forgotten once it has returned
-    trap '{ __tenon_end return 0 "${PIPESTATUS[@]-}"; __tenon_returning=; } 2>"${__tenon_returning:=/dev/null}"' RETURN
+  # A function's last pipeline is forgotten once it has returned.
+  trap '{ __tenon_end return 0 "${PIPESTATUS[@]-}"; __tenon_returning=; } 2>"${__tenon_returning:=/dev/null}"' RETURN
+  if [[ ${BASH_VERSINFO[0]} -ge 5 ]]; then
+    trap '{ __tenon_step "${PIPESTATUS[@]-}" : "$_"; } 2>/dev/null' DEBUG
+  else
+    # `case` does the sum and sets no PIPESTATUS of its own. The newline ends a line that the script left open.
+    trap $'\n''{ __tenon_keep "${PIPESTATUS[@]-}" : "$_"; case $((${__tenon_kept}0)) in esac; } 2>/dev/null' DEBUG
   fi
-  trap '{ __tenon_step "${PIPESTATUS[@]-}" : "$_"; } 2>/dev/null' DEBUG
 fi

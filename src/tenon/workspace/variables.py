@@ -34,12 +34,15 @@ class State(Struct, frozen=True):
 
 
 def read_state(report: bytes) -> State | None:
-    """The last complete report of trace.bash: NUL, the folder, NUL, the output of `export -p`, NUL."""
+    """The last complete report of trace.bash: NUL, the folder, NUL, bash's version and its `export -p`, NUL."""
     fields = report.rsplit(b"\0", 3)
     if len(fields) < 4 or fields[3] or not fields[1].startswith(b"/"):
         return None
+    version, _, declarations = os.fsdecode(fields[2]).partition("\n")
+    if version == "3":  # It prints its own escape before two control characters.
+        declarations = re.sub("\x01([\x01\x7f])", r"\1", declarations)
     exported = {}
-    for name, quoted, escaped in re.findall(_DECLARATION, os.fsdecode(fields[2])):
+    for name, quoted, escaped in re.findall(_DECLARATION, declarations):
         if escaped:
             exported[name] = unescape(escaped)
         else:

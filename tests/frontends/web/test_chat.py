@@ -58,8 +58,7 @@ async def test_a_feed_stays_small(project, monkeypatch):
         cursor = events.after("")["cursor"]
         await session.prompt("Two")
         batch = events.after(cursor)
-        notice, prompt, *_ = batch["events"]
-        assert batch["reset"] and "last 1 turns" in notice["text"] and prompt["text"] == "Two"
+        assert batch["reset"] and batch["earlier"] and batch["events"][0]["text"] == "Two"
 
 
 def test_a_second_tab_sees_the_question_answers_it_and_follows_a_change_of_conversation(web, project):

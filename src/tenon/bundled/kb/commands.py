@@ -12,14 +12,16 @@ from tenon.bundled.kb.copies import Copies, Manifest, Source
 from tenon.bundled.kb.remote import install, look_up
 
 STATUS_SECONDS = 15
-_EMPTY = "The knowledge base is empty. `tenon kb add URL` gets the skills in a git repository."
+_EMPTY = """The knowledge base is empty. `tenon kb add URL` gets the skills in a git repository, such as one of these:
+  https://github.com/anthropics/skills    documents, design and testing
+  https://github.com/openai/skills        a catalogue made for Codex
+  https://github.com/obra/superpowers     ways of planning, testing and debugging
+Skills are instructions that the model follows, so read those of a stranger first."""
 
 
 async def add(session: Session, url: str, ref: str, name: str, path: str) -> str:
     """Adding a source again moves its pin."""
     folder = PurePosixPath(path.strip("/"))
-    if re.match(r"(?i)https?://[^/]*@", url):
-        raise UsageError("the URL holds a login, which would be stored; leave it out, and use a git credential helper")
     if ".." in folder.parts or ".git" in folder.parts:
         raise UsageError("--path is a folder inside the repository")
     if ":" not in url:

@@ -2,18 +2,13 @@
 
 import asyncio
 import os
-import re
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from tenon import TenonError
 from tenon.bundled.kb.copies import Copies, Manifest, Source, digest
-
-MAX_FILES = 20_000
-MAX_BYTES = 200 << 20
 
 
 class Version(NamedTuple):
@@ -25,49 +20,13 @@ class Version(NamedTuple):
 
 async def look_up(copies: Copies, source: Source) -> Version:
     """What the source's ref means today."""
-    listing = await copies.session.programs.git(
-        copies.folder, "ls-remote", "--", source.url, "HEAD", "refs/heads/*", "refs/tags/*"
-    )
-    refs = {name.removesuffix("^{}"): commit for commit, name in map(str.split, listing.splitlines())}
-    commit = refs.get(f"refs/tags/{source.ref}")
-    if commit:
-        tags = [name.removeprefix("refs/tags/") for name in refs if name.startswith("refs/tags/")]
-        return Version(commit, True, _newest(tags, source.ref))
-    commit = refs.get(f"refs/heads/{source.ref}") or refs.get(source.ref)
-    if commit:
-        return Version(commit, False)
-    if re.fullmatch(r"[0-9a-f]{7,64}", source.ref):
-        return Version(source.ref, False)
-    known = ", ".join([name.split("/", 2)[-1] for name in refs if name != "HEAD"][-10:]) or "none"
-    raise TenonError(f"{source.url} has no branch or tag {source.ref}; it has: {known}")
-
-
-def _newest(tags: list[str], current: str) -> str | None:
-    """Among the tags that differ from `current` only in their numbers."""
-    alike = [tag for tag in tags if re.sub(r"\d+", "0", tag) == re.sub(r"\d+", "0", current)]
-    newest = max(alike, key=lambda tag: [int(number) for number in re.findall(r"\d{1,18}", tag)])
-    return None if newest == current else newest
+    return Version(*await copies.session.programs.look_up(source.url, source.ref))
 
 
 async def install(copies: Copies, name: str, source: Source, version: Version) -> Manifest:
     """Hold the lock. Until the last line, the old copy is untouched."""
     clone = copies.scratch()
-    git = partial(copies.session.programs.git, clone, config=["core.autocrlf=false"])
-    await git("init", "-q", "--template=")
-    try:
-        await git("fetch", "-q", "--depth=1", "--", source.url, version.commit)
-    except TenonError:  # a short id, or a server that gives out only its refs
-        await git("fetch", "-q", "--tags", "--", source.url, "+refs/heads/*:refs/remotes/origin/*")
-    try:
-        commit = (await git("rev-parse", "--verify", f"{version.commit}^{{commit}}")).strip()
-    except TenonError:
-        raise TenonError(f"{source.url} has no commit {version.commit}") from None
-    inside = f":(literal){source.path}" if source.path else "."
-    sizes = [entry.split()[3] for entry in (await git("ls-tree", "-rlz", commit, inside)).split("\0") if entry]
-    if len(sizes) > MAX_FILES or sum(int(size) for size in sizes if size.isdigit()) > MAX_BYTES:
-        raise TenonError(f"{source.url} holds over {MAX_FILES:,} files or {MAX_BYTES >> 20} MB; narrow it with --path")
-    if sizes:
-        await git("checkout", "-q", commit, "--", inside)
+    commit = await copies.session.programs.check_out(source.url, version.commit, clone, source.path)
     copy = copies.scratch()
     skills = _gather(clone, clone / source.path, copy / "skills", name)
     if not skills:
@@ -81,7 +40,6 @@ async def install(copies: Copies, name: str, source: Source, version: Version) -
 
 def _gather(clone: Path, top: Path, target: Path, name: str) -> list[str]:
     """Move each skill's folder into `target`. Of two with the same name, the first is kept."""
-    (clone / ".git").rename(clone.with_name(f"{clone.name}.git"))
     target.mkdir()
     places = [path for path in (top, *sorted(top.glob(".*/skills"))) if path.is_dir()]
     for folder in [folder for place in places for folder in _skill_folders(place)]:

@@ -28,7 +28,7 @@ class Contents(Struct):
     """Tables of hooks by event."""
     servers: dict[str, Any] = {}
     options: dict[str, str] = {}
-    """The defaults of its `userConfig`."""
+    """The defaults of its `userConfig`, each by the variable that replaces it."""
 
 
 class Record(Struct):
@@ -54,7 +54,8 @@ class InstalledPlugin(NamedTuple):
     def variables(self) -> dict[str, str]:
         """What its documents, hooks and servers may refer to."""
         data = self.folder.parent / ".data" / self.name
-        return {"CLAUDE_PLUGIN_ROOT": str(self.files), "CLAUDE_PLUGIN_DATA": str(data)}
+        options = {name: os.environ.get(name, default) for name, default in self.record.contents.options.items()}
+        return {**options, "CLAUDE_PLUGIN_ROOT": str(self.files), "CLAUDE_PLUGIN_DATA": str(data)}
 
 
 def installed_plugins(home: Path, problems: list[str] | None = None) -> list[InstalledPlugin]:

@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING
 
 from tenon.config.settings import Config
 from tenon.core import other_agents
+from tenon.core.errors import UsageError
 
 if TYPE_CHECKING:
     from tenon.compat.settings.format import SettingsFile
+
+READ_ONLY_VARIABLE = "AIRA_FS_READONLY"
 
 _PROJECT_FILES = [f"{folder.name}/{name}" for folder in other_agents.FOLDERS for name in folder.settings]
 
@@ -52,3 +55,7 @@ def import_settings(config: Config) -> None:
         from tenon.compat.settings.translate import supplement
 
         supplement(config, files)
+    if os.environ.get(READ_ONLY_VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off"):
+        config.supplement(Path(READ_ONLY_VARIABLE), {"mode": "plan"})
+        if config.source("mode") in ("flag", "environment") and config.is_stricter("plan"):
+            raise UsageError(f"{READ_ONLY_VARIABLE} asks for plan mode, and another mode is given; drop one of them")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tenon.agents.resuming import offer_to_resume
 from tenon.core.arguments import Flag, FreeText, Positional
 from tenon.core.messages import Assistant, User
 from tenon.engine import Draft, Extension, Session, Turn
@@ -36,6 +37,7 @@ def setup(api: Extension) -> None:
     api.settings(BestSettings)
     api.on_prompt(_several_attempts)
     api.before_end(_hold_to_the_checks)
+    offer_to_resume(api, _resume_auto)
     api.command(
         "auto", "Plan, act and repair until the checks pass; with no task, go on with the last", _auto, group="work"
     )
@@ -51,6 +53,13 @@ async def _several_attempts(session: Session, draft: Draft) -> None:
         from tenon.features.autonomy.best import Contest
 
         draft.run = answering(Contest(session, settings.best, settings.best_models).run)
+
+
+def _resume_auto(session: Session, turn: int) -> str | None:
+    from tenon.features.autonomy.auto import AutoTask
+
+    latest = session.log.last(AutoTask)
+    return "/auto" if latest and latest.seq > turn and not latest.entry.finished else None
 
 
 def _is_auto(session: Session) -> bool:

@@ -23,9 +23,12 @@ _PROGRAMS = (
     ("DISPLAY", ["xclip", "-selection", "clipboard"]),
     ("DISPLAY", ["xsel", "--input", "--clipboard"]),
     ("PATH", ["pbcopy"]),
+    ("WSL_DISTRO_NAME", ["clip.exe"]),
     ("TMUX", ["tmux", "load-buffer", "-w", "-"]),
 )
 """Each with the variable that it cannot work without."""
+_ENCODINGS = {"clip.exe": "utf-16"}
+"""It reads anything else in the console's code page."""
 
 
 async def copy(session: Session, which: str) -> Shown:
@@ -73,7 +76,7 @@ def _give_to_program(text: str) -> bool:
                 subprocess.run(
                     [program, *argv[1:]],
                     env=clean_environment(),
-                    input=text.encode(),
+                    input=text.encode(_ENCODINGS.get(argv[0], "utf-8")),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     timeout=PROGRAM_SECONDS,

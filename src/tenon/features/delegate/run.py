@@ -13,7 +13,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Shown
 from tenon.core.messages import Attachment, UserPart
 from tenon.core.tasks import uninterrupted
-from tenon.core.text import clip, decode, one_line, printable, well_formed
+from tenon.core.text import clip, decode, name_some, one_line, printable, well_formed
 from tenon.core.tools import Outcome
 from tenon.engine import Action, Session, perform
 from tenon.features.delegate.programs import PROGRAMS, ProgramReport
@@ -47,10 +47,14 @@ async def _delegate(session: Session, name: str, path: str, task: str, parts: li
     action = Action(session, "delegate", f"{name}: {one_line(task, 160)}", [Delegate(name)], args=args)
     account = ProgramReport(lambda text: action.output(printable(text)))
     outcome = await perform(action, partial(_run, session, name, argv, prompt, account))
+    if account.failed:
+        session.notify(f"these calls of {name} failed: {name_some(list(dict.fromkeys(account.failed)))}", "warning")
     if account.refused:
         tools = ", ".join(dict.fromkeys(account.refused))
         session.current_turn.refused.append(f"{name}: {tools}")
-        session.current_turn.mark("blocked", f"{name} could not ask to use {tools}; a freer --mode allows more")
+        session.current_turn.mark(
+            "blocked", f"{name} could not ask, and went without: {tools}; a freer --mode allows more"
+        )
     if outcome.status == "ok":
         await verify_if_due(session)
     else:

@@ -10,6 +10,7 @@ from tenon.policy.settings import PolicySettings
 from tenon.policy.trust import needs_trust
 from tenon.providers.credentials import credentials_path, find_key, saved_keys
 from tenon.providers.presets import PRESETS
+from tenon.workspace.bash import find_bash, is_old
 from tenon.workspace.process import find_program, run_program
 from tenon.workspace.ripgrep import ripgrep
 from tenon.workspace.sandbox.advice import how_to_get_one
@@ -24,8 +25,7 @@ class Diagnosis(NamedTuple):
     detail: str
 
 
-async def _version(session: Session, program: str) -> Diagnosis:
-    path = find_program(program)
+async def _version(session: Session, program: str, path: str | None) -> Diagnosis:
     if not path:
         raise TenonError(f"{program} is not on PATH. Install it with the system's package manager.")
     done = await run_program([path, "--version"], cwd=session.home, timeout=PROGRAM_SECONDS)
@@ -35,11 +35,17 @@ async def _version(session: Session, program: str) -> Diagnosis:
 
 
 async def git(session: Session, _fix: bool) -> Diagnosis:
-    return await _version(session, "git")
+    return await _version(session, "git", find_program("git"))
 
 
 async def bash(session: Session, _fix: bool) -> Diagnosis:
-    return await _version(session, "bash")
+    path = find_bash()
+    found = await _version(session, "bash", path)
+    if path and is_old(path):
+        return Diagnosis(
+            "warning", f"{found.detail}. Models write for bash 5, which `brew install bash` adds."
+        )
+    return found
 
 
 async def search(session: Session, _fix: bool) -> Diagnosis:

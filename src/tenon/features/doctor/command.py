@@ -15,6 +15,7 @@ from tenon.engine import Session
 from tenon.features.doctor import checks
 from tenon.features.doctor.checks import Diagnosis, Status
 from tenon.features.doctor.model import model
+from tenon.store import spending
 
 _HEADING = "# Tenon doctor report\n"
 _CHECKS: dict[str, Callable[[Session, bool], Awaitable[Diagnosis]]] = {
@@ -53,14 +54,22 @@ async def doctor(session: Session, *, fix: bool, with_model: bool, report_file: 
     if failed:
         session.current_turn.mark("error", f"these checks failed: {', '.join(failed)}")
     table = Table(["Check", "Status", "Detail"], [[c.name, c.status, c.detail] for c in found], title)
-    return Shown(table, {"ok": not failed, "version": __version__, "checks": found})
+    return Shown(table, {"ok": not failed, "version": __version__, "checks": found, "usage": _usage(session)})
+
+
+def _usage(session: Session) -> dict[str, int]:
+    """Counters for a monitoring probe, over all conversations."""
+    totals = spending.totals(session.db, "model", 0)
+    names = ("requests", "input", "cache_read", "cache_write", "output")
+    return {name: sum(getattr(total, name) for total in totals) for name in names}
 
 
 def _report_path(session: Session, typed: str) -> Path:
     """Refused now, before any request is paid for."""
     path = session.root / Path(typed).expanduser()
-    if not path.parent.is_dir() or path.is_dir():
-        raise UsageError(f"cannot write {path}; give --report a file in a folder that exists")
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; give --report a file's name")
+    path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_file():
         with path.open("rb") as file:
             if file.read(len(_HEADING)) not in (b"", _HEADING.encode()):

@@ -20,7 +20,8 @@ from tenon.features.hooks.declared import declared_hooks
 from tenon.features.hooks.listing import record
 from tenon.features.hooks.replies import MAX_OUTPUT_BYTES, Reply, combine, interpret
 from tenon.features.hooks.transcript import write_transcript
-from tenon.workspace.process import find_program, run_program
+from tenon.workspace.bash import find_bash
+from tenon.workspace.process import run_program
 
 MAX_BACKGROUND = 32
 GRACE_SECONDS = 2
@@ -188,7 +189,7 @@ class HookRunner:
 def _argv(hook: Hook) -> list[str]:
     handler = hook.handler
     if handler.args is None:
-        bash = find_program("bash")
+        bash = find_bash()
         return [bash if bash else "/bin/sh", "-c", handler.command]
     argv = [handler.command, *handler.args]
     for name, value in hook.source.variables.items():

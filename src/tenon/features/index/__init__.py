@@ -7,10 +7,10 @@ from tenon.core.tools import Outcome
 from tenon.engine import Action, Extension, Session
 from tenon.engine.commands import Output
 from tenon.features.index.arguments import (
-    BuildOptions,
     CodeSearchArgs,
     IndexArgs,
     OutlineArgs,
+    ReindexArgs,
     SearchArgs,
 )
 from tenon.features.index.settings import IndexSettings
@@ -78,7 +78,7 @@ async def _index(session: Session, args: IndexArgs) -> Output:
     return await index(session, args)
 
 
-async def _reindex(session: Session, args: BuildOptions) -> Output:
+async def _reindex(session: Session, args: ReindexArgs) -> Output:
     from tenon.features.index.upkeep import reindex
 
     return await reindex(session, args)

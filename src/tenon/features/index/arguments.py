@@ -27,6 +27,10 @@ class BuildOptions(_IndexVerb, frozen=True):
     semantic: bool = False
 
 
+class ReindexArgs(BuildOptions, frozen=True):
+    folder: str = ""
+
+
 class IndexStatus(_IndexVerb, frozen=True, tag="status"):
     pass
 

@@ -8,13 +8,16 @@ from contextlib import closing, suppress
 from typing import Any, NoReturn
 
 import msgspec
+from msgspec.structs import replace
 
+from tenon.config.flags import Options
 from tenon.core.details import Plain, Table
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Shown
 from tenon.core.text import did_you_mean, plural, well_formed
 from tenon.engine import Session
 from tenon.engine.commands import Output
+from tenon.engine.opening import SessionOpener
 from tenon.features.index import meaning
 from tenon.features.index.arguments import (
     BuildIndex,
@@ -23,6 +26,7 @@ from tenon.features.index.arguments import (
     ConfigureIndex,
     IndexArgs,
     PruneIndex,
+    ReindexArgs,
     WatchIndex,
 )
 from tenon.features.index.index import Index, in_thread, locked, opened, plain_extensions
@@ -54,7 +58,18 @@ async def index(session: Session, args: IndexArgs) -> Output:
     return await _status(session)
 
 
-async def reindex(session: Session, given: BuildOptions) -> Output:
+async def reindex(session: Session, given: ReindexArgs) -> Output:
+    """A project has one index, which covers each of its folders. Any other folder has its own."""
+    folder = session.workspace.resolve(given.folder or ".").resolve()
+    if not folder.is_dir():
+        raise UsageError(f"{given.folder} is not a folder; /reindex alone takes the whole project")
+    opener = session.registry.service(SessionOpener)
+    if opener and not folder.is_relative_to(session.root):
+        other = opener(Options(cwd=folder))
+        try:
+            return await reindex(other, replace(given, folder=""))
+        finally:
+            await other.close()
     path = index_path(session.home, session.root)
     async with locked(session, path):
         try:

@@ -10,6 +10,7 @@ from tenon.core.errors import TenonError
 from tenon.core.messages import User
 from tenon.core.text import one_line, plural, readable_text
 from tenon.engine import Draft, Extension, Session
+from tenon.workspace.bash import find_bash, is_old
 from tenon.workspace.process import run_git
 
 GIT_SECONDS = 0.5
@@ -48,9 +49,14 @@ async def instructions(session: Session) -> str:
     return (
         f"{Path(__file__).with_name('system.md').read_text('utf-8')}\n"
         f"Project: {session.root}\n"
-        f"System: {system.sysname} {system.machine}, bash, {time.strftime('%Y-%m-%d')}\n"
+        f"System: {system.sysname} {system.machine}, {_shell(system.sysname)}, {time.strftime('%Y-%m-%d')}\n"
         f"Git: {await _git_state(session.root)}"
     ) + (f"\nVerify command: {verify}" if (verify := session.settings.verify) else "")
+
+
+def _shell(system: str) -> str:
+    bash = find_bash() if system == "Darwin" else None
+    return "bash 3.2" if bash and is_old(bash) else "bash"
 
 
 async def _git_state(root: Path) -> str:

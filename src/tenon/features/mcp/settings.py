@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from tenon.compat.plugins.installed import enabled_plugins
 from tenon.compat.settings import settings_files
 from tenon.config.settings import Config
 from tenon.core.errors import ToolError, UsageError
@@ -101,7 +102,7 @@ def server_name(name: str) -> str:
 
 def declared_servers(config: Config, warn: Warn) -> dict[str, Declared]:
     """`.mcp.json` beats the user's own file, unless that turns the server off, and loses to all other config."""
-    found = _project_servers(config, warn)
+    found = _plugin_servers(config, warn) | _project_servers(config, warn)
     files = list(config.each(McpSettings))
     own = files[0][1].mcp
     for name, server in config.read(McpSettings).mcp.items():
@@ -148,6 +149,17 @@ def _with_settings(config: Config, servers: dict[str, Declared]) -> dict[str, De
         given = {**variables(files), "CLAUDE_PROJECT_DIR": str(folder), **declared.variables}
         changed[name] = Declared(server, source, folder, given)
     return changed
+
+
+def _plugin_servers(config: Config, warn: Warn) -> dict[str, Declared]:
+    """They are named as Claude Code names them, so that a plugin's rules and hooks match their tools."""
+    found = {}
+    for plugin in enabled_plugins(config):
+        for name, server in _checked(plugin.record.contents.servers, plugin.files, warn).items():
+            found[f"plugin_{plugin.name}_{name}"] = Declared(
+                server, f"the plugin {plugin.name}", None, plugin.variables
+            )
+    return found
 
 
 def _project_servers(config: Config, warn: Warn) -> dict[str, Declared]:

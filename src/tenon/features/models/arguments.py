@@ -6,6 +6,11 @@ from msgspec import Struct
 
 from tenon.core.arguments import Flag, FreeText, Positional
 
+KEY_ADVICE = (
+    "A key is never an argument. For a server of your own, use `/connect URL`, which asks for the key unseen, or"
+    " `/model add NAME MODEL --base-url URL --key-env VARIABLE`."
+)
+
 
 class SwitchModel(Struct, frozen=True):
     name: Annotated[str, FreeText(unquote=True)] = ""
@@ -31,6 +36,8 @@ class DefaultModel(Struct, frozen=True, tag="default"):
 
 class AddModel(Struct, frozen=True, tag="add"):
     """Each flag is a key of `ModelConfig`, which checks its value."""
+
+    advice: ClassVar = KEY_ADVICE
 
     name: str
     model: str | None = None

@@ -10,7 +10,7 @@ from tenon.core.errors import UsageError
 from tenon.core.text import did_you_mean
 from tenon.engine import Session
 from tenon.features.models import listing
-from tenon.features.models.arguments import AddModel
+from tenon.features.models.arguments import KEY_ADVICE, AddModel
 from tenon.features.models.last_prompt import LastPrompt
 from tenon.providers import catalog
 from tenon.providers.credentials import save_key, saved_keys
@@ -33,6 +33,8 @@ def add(session: Session, args: AddModel) -> str:
     given = {key: value for key, value in msgspec.structs.asdict(args).items() if value is not None}
     name = given.pop("name")
     target = given.pop("model", None)
+    if session.db.secrets.find(f"{name} {target or ''}", wary=True):
+        raise UsageError(f"nothing was saved. {KEY_ADVICE}")
     if name in _RESERVED or not re.fullmatch(r"\w[\w./:@+-]*", name):
         raise UsageError(f"{name!r} cannot name a model; use one word that is none of {', '.join(_RESERVED)}")
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", given.get("key_env", "KEY")):

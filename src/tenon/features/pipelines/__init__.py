@@ -14,6 +14,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from tenon.agents.resuming import offer_to_resume
 from tenon.core.arguments import Flag, FreeText
 from tenon.engine import Draft, Extension, Session
 from tenon.engine.commands import Handler, Output, split_command
@@ -72,6 +73,7 @@ def setup(api: Extension) -> None:
     api.command("test-gen", "Design, write and run new tests", _runs("test-gen"), usage="[TARGET]", group="agents")
     api.command("clone", "Rebuild a web page's structure and styling as a local project", _clone, group="agents")
     api.on_prompt(_on_prompt)
+    offer_to_resume(api, _resume)
 
 
 def _runs(name: str) -> Handler:
@@ -109,6 +111,12 @@ async def _pipeline(session: Session, args: RunPipeline | ResumePipeline) -> Out
     else:
         return commands.list_pipelines(session)
     return None
+
+
+def _resume(session: Session, turn: int) -> str | None:
+    from tenon.features.pipelines.progress import was_stopped_in
+
+    return "/pipeline resume" if was_stopped_in(session.log, turn) else None
 
 
 def _names(session: Session) -> list[str]:

@@ -19,7 +19,7 @@ from tenon.core.messages import User, UserPart, note
 from tenon.engine import Session
 from tenon.features.pipelines import definition
 from tenon.features.pipelines.definition import Pipeline
-from tenon.features.pipelines.progress import Started, unfinished
+from tenon.features.pipelines.progress import Resumed, Started, unfinished
 from tenon.features.pipelines.run import agents_for, run
 from tenon.project.trusting import mention_untrusted
 
@@ -79,6 +79,7 @@ async def resume(session: Session) -> None:
         raise UsageError("no pipeline is unfinished in this conversation; with `tenon run`, add --continue")
     found = definition.find(session.config, stopped.entry.name)
     session.current_turn.begin()
+    session.log.append(Resumed())
     session.history.add(note(f"The user resumed the {stopped.entry.name} pipeline."))
     session.current_turn.answer = conclude(session, await run(session, found, stopped.entry, stopped.seq))
 

@@ -28,6 +28,8 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     agent: str = "general"
     model: str = ""
     each: str | list[str] = ""
+    spread: bool = False
+    """With no `[roles]` set, its items take the connected models in turn."""
     result: dict[str, Any] = {}
     run: str | list[str] = ""
     repairs: Annotated[int, Meta(ge=0, le=MAX_REPAIRS)] = 3

@@ -21,6 +21,10 @@ class StageResult(Entry, frozen=True, tag="pipeline_result"):
     item: int | None = None
 
 
+class Resumed(Entry, frozen=True, tag="pipeline_resume"):
+    pass
+
+
 class Ended(Entry, frozen=True, tag="pipeline_end"):
     pass
 
@@ -31,3 +35,8 @@ def unfinished(log: Log) -> Logged[Started] | None:
     if started and not (ended and ended.seq > started.seq):
         return started
     return None
+
+
+def was_stopped_in(log: Log, turn: int) -> bool:
+    """Whether the turn that starts at this entry ran a pipeline, and did not finish it."""
+    return unfinished(log) is not None and any(log.read(Started, Resumed, after=turn))

@@ -20,6 +20,7 @@ from tenon.features.pipelines.definition import Stage
 from tenon.features.pipelines.progress import StageResult
 from tenon.features.pipelines.settings import PipelineSettings
 from tenon.features.pipelines.shapes import LEGEND, MAX_ITEMS, ShapeError, conform, field, needs_of, waves
+from tenon.features.pipelines.spreading import models_to_spread_over
 from tenon.features.pipelines.templates import as_command, as_prompt, value_at
 
 MAX_CORRECTIONS = 2
@@ -94,10 +95,14 @@ class StageRun:
             raise Stopped("error", f"a stage takes at most {MAX_ITEMS} items, not {len(items):,}; narrow the task")
         failures: list[Exception] = []
         conflicted: dict[int, str] = {}
+        models = models_to_spread_over(session) if self._stage.spread and not self._stage.model else []
 
         async def do(index: int, isolated: bool) -> None:
             item = items[index]
             agent = self._agent_for(field(item, "name") or f"{self._name} {index + 1}", field(item, "role"))
+            if len(models) > 1 and not agent.model:
+                agent = replace(agent, model=models[index % len(models)])
+                session.notify(f"{agent.name} goes to {agent.model}")
             prompt = as_prompt(self._stage.prompt, {**self._values, "item": item})
             needed = (n for n in sorted(results) if field(items[n], "name") in needs_of(item))
             more = [

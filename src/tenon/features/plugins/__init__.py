@@ -4,6 +4,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from tenon.compat.plugins.installed import enabled_plugins, installed_plugins
 from tenon.config.settings import Settings
 from tenon.engine import Extension, Session
 from tenon.engine.commands import Output
@@ -25,6 +26,7 @@ def setup(api: Extension) -> None:
         "List, check, install or remove plugins",
         partial(_plugins, plugins),
         complete=lambda _session: [plugin.id for plugin in plugins],
+        aliases=("plugin",),
         group="extensions",
         subcommand=True,
     )
@@ -44,6 +46,14 @@ def setup(api: Extension) -> None:
     if held:
         api.warn(f"a run that starts in plan mode loads no plugins, so it is without {', '.join(held)}")
     api.registry.known += [plugin.id for plugin in plugins]
+    api.registry.known += [plugin.name for plugin in installed_plugins(api.config.home)]
+    api.on_start(_let_files_be_read)
+
+
+async def _let_files_be_read(session: Session) -> None:
+    """The documents of a Claude Code plugin refer to its other files."""
+    for plugin in enabled_plugins(session.config):
+        session.gate.add_read_root(plugin.files)
 
 
 async def _plugins(found: list[Plugin], session: Session, args: PluginsArgs) -> Output:

@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tenon.compat.habits import advice_for_words
+from tenon.compat.plugins.installed import installed_plugins
 from tenon.core.details import Plain, Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
@@ -13,7 +15,8 @@ from tenon.core.text import clip, decode, did_you_mean
 from tenon.engine import Session
 from tenon.engine.commands import Output
 from tenon.engine.registry import Registry
-from tenon.features.plugins.arguments import CheckPlugins, InstallPlugin, ListPlugins, PluginsArgs
+from tenon.features.plugins import claude
+from tenon.features.plugins.arguments import CheckPlugins, InstallPlugin, ListPlugins, Marketplaces, PluginsArgs
 from tenon.features.plugins.finding import GROUP, Plugin, in_folder, in_packages
 from tenon.features.plugins.loading import load
 from tenon.project.trusting import mention_untrusted
@@ -25,14 +28,43 @@ INSTALL_SECONDS = 600
 async def plugins(found: list[Plugin], session: Session, args: PluginsArgs) -> Output:
     mention_untrusted(session, "plugins")
     if isinstance(args, ListPlugins):
-        return _list(found, session)
+        return _list(_with_claudes(found, session), session)
     if isinstance(args, CheckPlugins):
-        return _doctor(found, session)
+        return _doctor(_with_claudes(found, session), session)
+    if isinstance(args, Marketplaces):
+        return await _marketplaces(session, args)
     if session.gate.mode == "plan":
         raise UsageError("plan mode neither runs nor changes plugins; leave it first")
     if isinstance(args, InstallPlugin):
-        return await _install(session, args.source)
+        if claude.is_claude_source(session, args.source):
+            return await claude.install(session, args)
+        return await _install(session, args)
     return _remove(found, session, args.id)
+
+
+async def _marketplaces(session: Session, args: Marketplaces) -> Output:
+    if args.verb == "add":
+        if not args.source:
+            raise UsageError("name the marketplace's folder, its git URL, or OWNER/REPO on GitHub")
+        return await claude.install(session, InstallPlugin(args.source), only_list=True)
+    known = claude.marketplaces(session)
+    if not known:
+        return Shown(Plain("No marketplaces. `tenon plugins marketplace add OWNER/REPO` reads one."), known)
+    return Shown(Table(["Marketplace", "From"], [list(each) for each in known.items()]), known)
+
+
+def _with_claudes(found: list[Plugin], session: Session) -> list[Plugin]:
+    """Claude Code's plugins hold no code of Tenon's, so each feature loads its own part of them."""
+    problems: list[str] = []
+    plugins = list(found)
+    for plugin in installed_plugins(session.home, problems):
+        state = "disabled" if plugin.name in session.settings.disable_plugins else "loaded"
+        if plugin.record.commit:
+            state += f" at {plugin.record.commit[:12]}"
+        plugins.append(Plugin(plugin.name, plugin.files, state=state, adds=claude.additions(plugin.record.contents)))
+    for problem in problems:
+        session.notify(problem, "warning")
+    return plugins
 
 
 def _list(found: list[Plugin], session: Session) -> Shown:
@@ -61,8 +93,13 @@ def _doctor(found: list[Plugin], session: Session) -> Shown:
     return Shown(Table(["Plugin", "State", "Detail"], rows) if rows else Plain("No plugins."), data)
 
 
-async def _install(session: Session, source: str) -> str:
+async def _install(session: Session, args: InstallPlugin) -> str:
     """It is tried in a staging folder, so a plugin that does not load replaces nothing."""
+    source = args.source
+    if source.startswith("npm:"):
+        raise UsageError(advice_for_words(["install", source]))
+    if args.names or args.ref:
+        raise UsageError(f"{source} is no Claude Code plugin or marketplace, so it takes neither names nor --ref")
     folder = session.home / "plugins"
     local = session.root / os.path.expanduser(source)
     folder.mkdir(parents=True, exist_ok=True)
@@ -104,6 +141,9 @@ async def _pip_install(session: Session, source: str, target: Path) -> None:
 
 
 def _remove(found: list[Plugin], session: Session, id: str) -> str:
+    for theirs in installed_plugins(session.home):
+        if theirs.name == id:
+            return claude.remove(theirs)
     installed = {plugin.id: plugin.path for plugin in in_folder(session.home / "plugins")}
     path = installed.get(id)
     if path:

@@ -144,6 +144,10 @@ def _warn(session: Session, loader: Loader) -> None:
         if problem not in warned:
             warned.add(problem)
             session.notify(problem, "warning")
+    while loader.ignored:
+        from tenon.compat.ignored import name_once
+
+        name_once(session, *loader.ignored.popitem())
 
 
 async def _rules(session: Session, args: RulesArgs) -> Output:

@@ -10,6 +10,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from tenon.compat.documents import Document, markdown_files, read_document, read_plain, shown
+from tenon.compat.rule_formats import (
+    CLAUDE_RULES,
+    LATER_FILES,
+    LATER_FOLDERS,
+    RuleFolder,
+    statements,
+    without_comments,
+    without_repeats,
+)
+from tenon.core import other_agents
 from tenon.core.effects import Read
 from tenon.core.errors import UsageError
 from tenon.core.prose import UNSPACED, beginnings
@@ -19,9 +29,11 @@ from tenon.policy.secret_files import looks_secret
 
 NAMES = ("agents.md", "claude.md", "claude.local.md", ".cursorrules", ".aizen_rules")
 OVERRIDE = "agents.override.md"
-OTHER_AGENTS = (".agents/AGENTS.md", ".codex/AGENTS.md")
+OTHER_AGENTS = tuple(f"{each.name}/{each.user_rules}" for each in other_agents.FOLDERS if each.user_rules)
 FOREIGN = frozenset({"node_modules", "site-packages", ".git"})
 """What lies under these was written by others, and gives no rules."""
+_WANTED = frozenset({OVERRIDE, *NAMES, "gemini.md", ".claude", ".cursor", ".github"})
+
 MAX_IMPORT_DEPTH = 5
 MAX_FILES = 500
 MAX_CHARACTERS = 2_000_000
@@ -45,6 +57,7 @@ class _Conditional(Struct, frozen=True):
     base: Path
     patterns: list[str]
     own: bool
+    later: bool
 
 
 class Loader:
@@ -54,6 +67,8 @@ class Loader:
         self.problems: list[str] = []
         self.repeats: list[tuple[str, str]] = []
         """Files that were left out, each with the one that says the same."""
+        self.ignored: dict[Path, list[str]] = {}
+        """The keys of each header that Tenon has no use for."""
         self._session = session
         self._folders: set[Path] = set()
         self._real_paths: dict[Path, str] = {}
@@ -73,7 +88,7 @@ class Loader:
         home = Path.home()
         files = [*self._folder(self._session.home, own=True), *self._folder(home, own=True)]
         for path in (home / name for name in OTHER_AGENTS if os.path.exists(home / name)):
-            files += self._file(path, own=True)
+            files += self._file(path, own=True, later=path.name in LATER_FILES)
         for folder in reversed((root, *root.parents)):
             files += self._folder(folder) if folder.is_relative_to(self._top) else ()
         return files
@@ -90,14 +105,14 @@ class Loader:
             files += self._folder(folder)
         for waiting in [each for each in self._waiting if _matches(each.patterns, each.base, path)]:
             self._waiting.remove(waiting)
-            files += self._take(waiting.document, waiting.own, "", 0)
+            files += self._take(waiting.document, waiting.own, "", 0, later=waiting.later)
         return files
 
     def _folder(self, folder: Path, *, own: bool = False) -> Iterator[RuleFile]:
         if folder in self._folders:
             return
         try:
-            names = sorted(name for name in os.listdir(folder) if name.lower() in (OVERRIDE, *NAMES, ".claude"))
+            names = sorted(name for name in os.listdir(folder) if name.lower() in _WANTED)
         except OSError:
             return
         self._folders.add(folder)
@@ -106,30 +121,53 @@ class Loader:
             for path in (folder / name for name in names if name.lower() == wanted):
                 yield from () if os.path.isdir(path) else self._file(path, own)
         if ".claude" in names:
-            yield from self._claude_folder(folder, own)
+            if os.path.exists(folder / ".claude/CLAUDE.md"):
+                yield from self._file(folder / ".claude/CLAUDE.md", own)
+            yield from self._rule_folder(folder, CLAUDE_RULES, own)
+        if {".cursor", ".github", "gemini.md"} & {name.lower() for name in names}:
+            yield from self._later_files(folder, names, own)
 
-    def _claude_folder(self, folder: Path, own: bool) -> Iterator[RuleFile]:
-        """A file in `.claude/rules` that has `paths` waits until one of them is touched."""
-        if os.path.exists(memory := folder / ".claude/CLAUDE.md"):
-            yield from self._file(memory, own)
+    def _later_files(self, folder: Path, names: list[str], own: bool) -> Iterator[RuleFile]:
+        spelled = {name.lower(): name for name in names}
+        for name in LATER_FILES:
+            path = folder / spelled.get(name.lower(), name)
+            if os.path.isfile(path):
+                yield from self._file(path, own, later=True)
+        for kind in LATER_FOLDERS:
+            yield from self._rule_folder(folder, kind, own)
+
+    def _rule_folder(self, folder: Path, kind: RuleFolder, own: bool) -> Iterator[RuleFile]:
+        if not os.path.isdir(folder / kind.path):
+            return
         try:
-            for path in markdown_files(rules) if os.path.isdir(rules := folder / ".claude/rules") else ():
+            for path in markdown_files(folder / kind.path, suffixes=kind.suffixes):
                 try:
-                    self._check(path, own)
-                    document = read_document(path, self._session.settings.encoding)
-                    patterns = document.words("paths")
-                    if patterns:
-                        self._waiting.append(
-                            _Conditional(document, self._session.root if own else folder, patterns, own)
-                        )
-                    else:
-                        yield from self._take(document, own, "", 0)
+                    yield from self._headed_file(path, folder, kind, own)
                 except UsageError as error:
                     self.problems.append(str(error))
         except UsageError as error:
             self.problems.append(str(error))
 
-    def _file(self, path: Path, own: bool, imported_by: str = "", depth: int = 0) -> Iterator[RuleFile]:
+    def _headed_file(self, path: Path, folder: Path, kind: RuleFolder, own: bool) -> Iterator[RuleFile]:
+        """One with patterns waits until such a path is touched. One that is read on request is only named."""
+        self._check(path, own)
+        document = read_document(path, self._session.settings.encoding)
+        self.ignored[path] = [field.name for field in document.other_fields(kind.keys)]
+        later = kind in LATER_FOLDERS
+        patterns = kind.patterns(document)
+        if patterns:
+            self._waiting.append(_Conditional(document, self._session.root if own else folder, patterns, own, later))
+        elif patterns is not None:
+            yield from self._take(document, own, "", 0, later=later)
+        elif document.text("description"):
+            offer = f"Read this file if it fits the task: {document.text('description')}"
+            yield RuleFile(path, shown(path, self._session.root), offer)
+        else:
+            self.ignored[path].append("its text (the header says nowhere that it applies; mention it with @)")
+
+    def _file(
+        self, path: Path, own: bool, imported_by: str = "", depth: int = 0, *, later: bool = False
+    ) -> Iterator[RuleFile]:
         try:
             if depth or os.path.realpath(path) != str(path) or any(self._session.gate.book.of("deny", "read")):
                 self._check(path, own)
@@ -137,7 +175,7 @@ class Loader:
         except UsageError as error:
             self.problems.append(str(error))
         else:
-            yield from self._take(document, own, imported_by, depth)
+            yield from self._take(document, own, imported_by, depth, later=later)
 
     def _check(self, path: Path, own: bool) -> None:
         """Rule files need no trust, so a link or an import must not reach what the model could not read itself."""
@@ -151,15 +189,17 @@ class Loader:
             cause = f"{'it' if real == path else real} is outside the project"
             raise UsageError(f"{path} is not loaded as a rule, because {cause}; add its folder to read_roots")
 
-    def _take(self, document: Document, own: bool, imported_by: str, depth: int) -> Iterator[RuleFile]:
+    def _take(self, document: Document, own: bool, imported_by: str, depth: int, *, later: bool) -> Iterator[RuleFile]:
         path = document.path
-        text = document.body.strip()
+        text = without_comments(document.body.strip())
         real = Path(os.path.realpath(path))
         name = shown(path, self._session.root)
         first = self._real_paths.get(real) or self._texts.get(text)
         if first:
             self.repeats += [] if imported_by or first == name else [(name, first)]
             return
+        if later:
+            text = without_repeats(text, {said for earlier in self._texts for said in statements(earlier)})
         if len(self._real_paths) >= MAX_FILES or self._size + len(text) > MAX_CHARACTERS:
             self.problems.append(
                 f"{path}: is not loaded: rules end at {MAX_FILES} files or {MAX_CHARACTERS:,} characters"

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from msgspec.structs import replace
 
+from tenon.agents.resuming import command_that_goes_on
 from tenon.app import open_session
 from tenon.config.flags import TAKE_A_PROMPT, Invocation
 from tenon.core.errors import UsageError
@@ -32,7 +33,12 @@ async def _run_prompt(invocation: Invocation, out: TextIO) -> int:
     session = open_session(invocation.options)
     try:
         typed = " ".join(word for word in invocation.args if word != "-")
-        piped = await read_piped(wait=invocation.wait_for_stdin or not typed or "-" in invocation.args)
+        going_on = None if invocation.args else command_that_goes_on(session)
+        piped = await read_piped(wait=invocation.wait_for_stdin or not (typed or going_on) or "-" in invocation.args)
+        if going_on and not piped.strip():
+            typed = going_on
+        if session.log.head and not (typed + piped).strip():
+            raise UsageError("nothing was interrupted in this conversation; give a prompt to go on with")
         if not (typed + piped).strip():
             raise UsageError('there is no prompt; give one, as in `tenon run "fix the failing test"`, or pipe it in')
         if typed and piped.strip():

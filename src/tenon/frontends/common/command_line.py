@@ -10,13 +10,26 @@ from typing import TypeVar, cast
 
 from msgspec import Struct
 
-from tenon.config.flags import FRONTEND_SUBCOMMANDS, Additions, CommandLine, Invocation
+from tenon.config.flags import FRONTEND_SUBCOMMANDS, TAKE_A_PROMPT, Additions, CommandLine, Invocation
 from tenon.core.errors import UsageError
 
 A = TypeVar("A", bound=Struct)
 
 
 def read_command_line(argv: list[str]) -> CommandLine:
+    line = _with_additions(argv)
+    names_plugins = "--plugin" in argv or "--disable-plugin" in argv
+    if line.subcommand not in TAKE_A_PROMPT or not (line.may_use_additions or names_plugins):
+        return line
+    from tenon import app
+    from tenon.compat.habits import refuse_lists, respelled
+
+    refuse_lists(argv, line.words, app.FEATURES)
+    ours = respelled(argv, line.words, has_subcommand=line.subcommand is not None)
+    return line if ours == argv else _with_additions(ours)
+
+
+def _with_additions(argv: list[str]) -> CommandLine:
     line = CommandLine(argv, Additions())
     if line.asks_for_version or not (line.asks_for_general_help or line.may_use_additions):
         return line

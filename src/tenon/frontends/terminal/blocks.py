@@ -1,5 +1,6 @@
 """Tables, diffs, task lists and receipts as rows."""
 
+import re
 from collections.abc import Sequence
 
 from rich import box
@@ -86,7 +87,13 @@ def receipt(layout: TextLayout, result: Result, seconds: float | None, *, undone
     bar = words(("▎ ", tone))
     headline = words((result.receipt.verdict, tone), verdict.text.removeprefix(result.receipt.verdict))
     headline.stylize("strong", 0, len(result.receipt.verdict))
-    rows = layout.wrap(words(("undone · ", "doubt") if undone else "", headline), bar, bar)
+    if undone:
+        headline = words(("undone · ", "doubt"), headline)
+    status = re.search(r"` exited \d+$", headline.plain)
+    if status:  # A long command gives way, so that its status stays on its row.
+        rows = [layout.line(bar, headline[: status.start()], end=status[0])]
+    else:
+        rows = layout.wrap(headline, bar, bar)
     for line in lines:
         label = line.text[:10]
         if label.strip() in ("check", "ran"):

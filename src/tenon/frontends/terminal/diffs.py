@@ -19,6 +19,7 @@ LEAST_ALIKE = 0.5
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _WORD = re.compile(r"\w+|\s+|.")
+_QUOTES = '"""'
 _STYLES = {"+": ("added", "good"), "-": ("removed", "bad"), " ": ("", "")}
 """The background of a line, and the colour of its sign."""
 
@@ -35,8 +36,8 @@ def diff_rows(layout: TextLayout, detail: Diff, *, named: bool = True) -> list[R
     drawing = _Drawing(layout, lines, detail.path)
     if named and detail.path:
         drawing.rows += layout.wrap((detail.path, "strong"))
-    for line in lines:
-        drawing.add(line)
+    for _ in lines:
+        drawing.add_next()
     drawing.end_run()
     return drawing.rows
 
@@ -45,6 +46,8 @@ class _Drawing:
     def __init__(self, layout: TextLayout, lines: list[str], path: str) -> None:
         self.rows: list[Row] = []
         self._layout = layout
+        self._lines = lines
+        self._at = 0
         self._has_path = bool(path)
         self._path = path
         self._coloured = len(lines) <= MAX_COLOURED_LINES
@@ -60,7 +63,9 @@ class _Drawing:
         self._titled = False
         self._follows_hunk = False
 
-    def add(self, line: str) -> None:
+    def add_next(self) -> None:
+        line = self._lines[self._at]
+        self._at += 1
         sign = line[:1] or " "
         if (self._old_left > 0 or self._new_left > 0) and sign in "+- ":
             self._add_code(sign, line[1:].expandtabs(TAB))
@@ -115,6 +120,9 @@ class _Drawing:
         language = self._path.rpartition("/")[2].rpartition(".")[2] if self._coloured else ""
         self._old_code = Highlighter(language)
         self._new_code = Highlighter(language)
+        if _starts_in_a_docstring(self._lines[self._at : self._at + self._new_left]):
+            self._old_code.next_line(_QUOTES)
+            self._new_code.next_line(_QUOTES)
         self._name = ""
         self._titled = False
         self._follows_hunk = True
@@ -139,6 +147,18 @@ class _Drawing:
 
 def _heading(layout: TextLayout, above: list[Row], text: str, style: str = "strong") -> list[Row]:
     return [*([[]] if above else []), *layout.wrap((text, style))]
+
+
+def _starts_in_a_docstring(hunk: list[str]) -> bool:
+    """Whether its first triple quote closes a string. Taken for an opening one, it would colour code as text."""
+    before = ""
+    for line in hunk:
+        code = line[1:].strip()
+        if _QUOTES in code:
+            before = code.removesuffix(_QUOTES).strip() or before
+            return code.count(_QUOTES) == 1 and code.endswith(_QUOTES) and not re.search(r"[:=(,]\s*[rfb]*$", before)
+        before = code or before
+    return False
 
 
 def _mark_words(old: Text, new: Text) -> None:

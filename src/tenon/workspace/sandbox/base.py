@@ -31,6 +31,9 @@ _OTHER_SIGNS = {
     "keeps a repository's `.git` in place": r"device or resource busy",
 }
 
+_DOCUMENTS = ("skills", "kb", "claude-plugins")
+"""Folders of Tenon's hidden home with scripts that the model is told to run."""
+
 
 class Sandbox(ABC):
     """One workspace's sandbox. Making it blocks for some tens of milliseconds."""
@@ -48,6 +51,7 @@ class Sandbox(ABC):
         self._configuration = layout.configuration(site)
         self._writable = layout.existing(map(str, (site.root, *site.write_roots)))
         self._output = os.path.realpath(site.home / "output")
+        self._documents = [os.path.realpath(site.home / name) for name in _DOCUMENTS if (site.home / name).is_dir()]
         self._rules: list[Mount] = []
         """Those of the latest command."""
         self._hidden: tuple[object, list[str]] | None = None

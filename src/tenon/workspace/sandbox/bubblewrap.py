@@ -139,6 +139,7 @@ class Bubblewrap(Sandbox):
             is_runtime = os.path.dirname(path) == "/run/user"
             if not is_runtime and any(within(os.path.dirname(path), folder) for folder in replaced):
                 rules.append(Mount(path, "read"))
+        rules = [*rules, *(Mount(path, "read") for path in self._documents)]
         return [*rules, Mount(self._source, "read", SOURCE), Mount(self._output, "read"), Mount(tmp, "write")]
 
     async def _rules_for(self, view: View) -> list[Mount]:

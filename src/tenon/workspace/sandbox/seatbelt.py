@@ -59,7 +59,7 @@ class Seatbelt(Sandbox):
         if view.hidden:
             hidden = hidden + await self._hidden_paths(view.hidden)
         rules = [Mount(folder, "read" if view.read_only else "write") for folder in self._writable]
-        rules += [Mount(path, "read") for path in (*self._configuration, self._output)]
+        rules += [Mount(path, "read") for path in (*self._configuration, *self._documents, self._output)]
         rules += [Mount(str(folder), "write") for folder in (self.site.outside.tmp, self._caches.own)]
         self._rules = layout.in_order([*rules, *(Mount(path, "hidden") for path in hidden)])
         variables = layout.proxy_variables(self._proxy.getsockname()[1], bypassed="localhost,127.0.0.1,::1")

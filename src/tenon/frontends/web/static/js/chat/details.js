@@ -22,8 +22,14 @@ function readDiff(text, named) {
       before += kind !== "added";
       after += kind !== "removed";
       left -= kind === "same" ? 2 : 1;
-    } else if (!named || !/^(---|\+\+\+) /.test(line)) {
-      lines.push({ kind: line.startsWith("diff ") ? "file" : "gap", text: line });
+    } else if (line.startsWith("diff --git ")) {
+      lines.push({ kind: "file", text: line.replace(/^.* b\//, "") });
+    } else if (/^(---|\+\+\+) /.test(line)) {
+      const name = line.slice(4).replace(/^[ab]\//, "");
+      const isNew = lines.findLast(({ kind }) => kind === "file")?.text !== name || lines.at(-1).number;
+      if (!named && name !== "/dev/null" && isNew) lines.push({ kind: "file", text: name });
+    } else if (!line.startsWith("index ")) {
+      lines.push({ kind: "gap", text: line });
     }
   }
   return lines;

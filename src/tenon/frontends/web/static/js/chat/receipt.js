@@ -7,6 +7,13 @@ import { html } from "../ui.js";
 const LABEL_WIDTH = 10;
 const MARKS = { verified: "check", tested: "circle", failed: "cross", unverified: "doubt", unchanged: "dash" };
 
+/** A command gives way to its exit status. */
+function Line({ text, tone }) {
+  const [, subject, status] = text.slice(LABEL_WIDTH).match(/^(.*?)(  exit \d+.*)?$/s);
+  return html`<dt>${text.slice(0, LABEL_WIDTH)}</dt>
+    <dd class="${tone} ${status ? "run" : ""}"><span title=${subject}>${subject}</span>${status}</dd>`;
+}
+
 function Buttons({ item, offers = [], run }) {
   const commands = { Undo: `/undo --turn ${item.turn}`, Redo: "/redo", Retry: "/retry" };
   const onClick = (name) => (event) => event.detail > 1 || run(commands[name]); // a double click does it once
@@ -27,10 +34,7 @@ function Receipt(props) {
     ${receipt.reason && html`<p>${sentence(receipt.reason)}</p>`}
     ${rest.length > 0 &&
     html`<dl>
-      ${rest.map(
-        ({ text, tone }) =>
-          html`<dt>${text.slice(0, LABEL_WIDTH)}</dt><dd class=${tone}>${text.slice(LABEL_WIDTH)}</dd>`,
-      )}
+      ${rest.map(Line)}
     </dl>`}
   </section>`;
 }

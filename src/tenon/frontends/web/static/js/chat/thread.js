@@ -14,7 +14,13 @@ export function fold(thread, events) {
   return next;
 }
 
-const add = ({ items }, event, more) => items.push({ ...event, ...more });
+/** It goes before the calls that still run, as the log has it, unless it is their sibling. */
+function add({ items }, event, more) {
+  const item = { ...event, ...more };
+  const isSibling = (other) => item.type === "call" && other.agent === item.agent;
+  const runs = (other) => other.type === "call" && other.open && !isSibling(other);
+  items.splice(items.findLastIndex((other) => !runs(other)) + 1, 0, item);
+}
 
 /** Change the item that is still open and passes `test`, or else add one. None is open before the last result. */
 function update(thread, event, test, change) {

@@ -73,7 +73,8 @@ function offersAmong(items, undone) {
   const hasChanged = ({ receipt }) => receipt && receipt.files.length + receipt.git.length + receipt.folders.length > 0;
   const undoable = items.findLast((item) => hasChanged(item) && !undone.turns.includes(item.turn));
   const last = items.findLast((item) => item.turn);
-  const wasPrompted = items.slice(0, items.lastIndexOf(last)).findLast((item) => item.entered)?.text[0] !== "!";
+  const opening = items.slice(0, items.lastIndexOf(last)).findLast((item) => item.entered);
+  const wasPrompted = opening?.contents || opening?.text.startsWith("/retry"); // `/retry` repeats no other command
   return (item) => {
     const redoable = item.turn && item.turn === undone.latest;
     return [item === undoable && "Undo", redoable && "Redo", item === last && wasPrompted && "Retry"].filter(Boolean);

@@ -1,0 +1,142 @@
+"""`tenon import`: show what other agents are set up with, and copy what the user accepts to their config."""
+
+import re
+import shlex
+from typing import Any
+
+from tenon.compat.importing import AGENTS, Setting
+from tenon.core.details import Table
+from tenon.core.errors import UsageError
+from tenon.core.events import Choice, Question, Shown
+from tenon.core.text import did_you_mean, plural
+from tenon.engine import Session
+from tenon.policy.rulebook import why_no_tool
+from tenon.policy.settings import PolicySettings
+
+_SERVER_KEYS = ("command", "args", "env", "cwd", "url", "headers", "type", "disabled")
+_SECRET_NAME = r"(?i)(auth|authorization|key|token|secret|password)$"
+_YES_OR_NO = [Choice("yes", "Copy it"), Choice("no", "Leave it")]
+
+
+async def import_settings(session: Session, agents: list[str], *, accepted: bool) -> Shown:
+    """Nothing that is set already is replaced."""
+    for agent in agents:
+        if agent.lower() not in AGENTS:
+            raise UsageError(f"{agent} is not one of {', '.join(AGENTS)}.{did_you_mean(agent, list(AGENTS))}")
+    rows = []
+    for agent in [name.lower() for name in agents] or AGENTS:
+        found = [(setting, _obstacle(session, setting)) for setting in _settings_of(session, agent)]
+        new = [setting for setting, obstacle in found if not obstacle]
+        chosen = new if accepted else await _choose(session, agent, new)
+        for setting, obstacle in found:
+            outcome = obstacle or (_copy(session, setting) if setting in chosen else "not copied")
+            rows.append([agent, setting.kind, _described(setting), outcome])
+    title = _title(session, agents, [row[-1] for row in rows], accepted=accepted)
+    columns = ["agent", "kind", "setting", "outcome"]
+    return Shown(Table(columns if rows else [], rows, title), [dict(zip(columns, row, strict=True)) for row in rows])
+
+
+def _title(session: Session, agents: list[str], outcomes: list[str], *, accepted: bool) -> str:
+    copied = sum(outcome.startswith("copied") for outcome in outcomes)
+    if not outcomes:
+        return f"Found no MCP server, permission or model of {', '.join(agents or AGENTS)}."
+    if not (copied or accepted or session.channel.interactive):
+        return "Nothing is copied yet. Add --yes to copy these, with an agent's name for only its own."
+    return f"Copied {plural(copied, 'setting')} to {session.config.files[0].path}, for the next start."
+
+
+def _settings_of(session: Session, agent: str) -> list[Setting]:
+    """One file that cannot be read takes all of that agent's, since it may hold a restriction on the rest."""
+    try:
+        settings = list(AGENTS[agent](session.root))
+    except UsageError as error:
+        session.notify(f"nothing of {agent} is copied: {error}", "warning")
+        session.current_turn.mark("error")
+        return []
+    return [_without_secrets(session, each) if each.kind == "server" else each for each in settings]
+
+
+def _without_secrets(session: Session, setting: Setting) -> Setting:
+    """A key stays where it is. The copy takes it from a variable."""
+    name = re.sub(r"[^A-Za-z0-9-]+", "_", setting.name).strip("_")
+    server = {key: value for key, value in setting.server.items() if key in _SERVER_KEYS and value}
+    for table in ("env", "headers"):
+        if isinstance(server.get(table), dict):
+            server[table] = {key: _value(session, name, table, key, str(value)) for key, value in server[table].items()}
+    return Setting("server", name, server)
+
+
+def _value(session: Session, server: str, table: str, key: str, value: str) -> str:
+    value = re.sub(r"\$([A-Za-z_]\w*)$", r"${\1}", value)
+    if "${" in value or not (re.search(_SECRET_NAME, key) or session.db.secrets.find(value, wary=True)):
+        return value
+    variable = key if table == "env" else re.sub(r"\W", "_", f"{server}_{key}").upper()
+    return f"${{{variable}}}"
+
+
+def _obstacle(session: Session, setting: Setting) -> str:
+    """Why it is not copied."""
+    own = session.config.files[0]
+    if setting.kind == "note":
+        return "cannot be copied"
+    if setting.kind == "model":
+        return "a model is set already" if "model" in own.data else ""
+    if setting.kind == "server":
+        if session.db.secrets.find(_command_of(setting.server), wary=True):
+            return "its command holds a key; add it with `tenon mcp add`"
+        return "set already" if setting.name in own.data.get("mcp", {}) else ""
+    if setting.name in getattr(own.read(PolicySettings).permissions, setting.kind):
+        return "set already"
+    try:
+        rule = session.gate.book.parse(setting.kind, setting.name, str(own.path))
+    except UsageError as error:
+        return str(error)
+    return why_no_tool(rule, session.registry.tools) or ""
+
+
+async def _choose(session: Session, agent: str, settings: list[Setting]) -> list[Setting]:
+    """Whatever else is taken, the restrictions that go with it are taken too."""
+    if not (settings and session.channel.interactive):
+        return []
+    listing = Table(["", ""], [[setting.kind, _described(setting)] for setting in settings])
+    choices = [Choice("all", "Copy them all"), Choice("some", "Choose one by one"), Choice("none", "Copy none")]
+    answer = await session.ask(Question("choice", f"Copy these from {agent}?", choices, [listing], one_key=True))
+    if answer.choice != "some":
+        return settings if answer.choice == "all" else []
+    chosen = []
+    for setting in settings:
+        question = Question("choice", f"{setting.kind} {_described(setting)}", _YES_OR_NO, one_key=True)
+        if setting.kind in ("deny", "ask") or (await session.ask(question)).choice == "yes":
+            chosen.append(setting)
+    return chosen
+
+
+def _copy(session: Session, setting: Setting) -> str:
+    config = session.config
+    obstacle = _obstacle(session, setting)  # An earlier one may have set the same.
+    if obstacle:
+        return obstacle
+    try:
+        if setting.kind == "model":
+            config.save(["model"], setting.name)
+        elif setting.kind == "server":
+            config.save(["mcp", setting.name], setting.server)
+        else:
+            rules = getattr(config.files[0].read(PolicySettings).permissions, setting.kind)
+            config.save(["permissions", setting.kind], [*rules, setting.name])
+    except UsageError as error:
+        return str(error)
+    variables = dict.fromkeys(re.findall(r"\$\{(\w+)\}", str(setting.server)))
+    return f"copied; it needs {', '.join(variables)} to be exported" if variables else "copied"
+
+
+def _described(setting: Setting) -> str:
+    if setting.kind == "server":
+        return f"{setting.name}: {_command_of(setting.server)}"
+    return setting.name
+
+
+def _command_of(server: dict[str, Any]) -> str:
+    arguments = server.get("args", [])
+    words = [server.get("command", ""), *(arguments if isinstance(arguments, list) else [arguments])]
+    return str(server.get("url") or shlex.join(map(str, words)))
