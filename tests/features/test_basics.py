@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -95,3 +96,15 @@ def test_output_that_cannot_be_written_is_a_plain_error(project, redirection):
     command = f"{sys.executable} -m tenon run Hello {' '.join(project.model_flags)} {redirection}"
     done = subprocess.run(command, shell=True, cwd=project.root, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
     assert done.returncode and b"output" in done.stderr and b"Traceback" not in done.stderr
+
+
+async def test_copy_gives_wsls_clipboard_utf_16(project, monkeypatch):
+    program = project.write("../bin/clip.exe", f"#!/bin/sh\ncat > {project.root}/clipboard\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("WSL_DISTRO_NAME", "Debian")
+    project.model.will("Déjà vu.")
+    async with project.session() as session:
+        await session.prompt("Say it.")
+        await session.prompt("/copy")
+    assert (project.root / "clipboard").read_text("utf-16") == "Déjà vu."

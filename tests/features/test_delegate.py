@@ -181,4 +181,19 @@ def test_codex_shows_its_other_tools_and_an_edit_that_failed():
         ("item.completed", {"type": "file_change", "changes": [{"path": "a.txt", "kind": "add"}], "status": "failed"}),
     ):
         PROGRAMS["codex"].read({"type": kind, "item": item}, ProgramReport(shown.append))
-    assert shown == ["· docs find retry\n", "· search backoff\n", "· could not edit a.txt\n"]
+    assert shown == ["· docs find retry\n", "· search backoff\n", "· edit a.txt\n", "· failed: edit a.txt\n"]
+
+
+async def test_command_output_streams_once_and_what_failed_or_was_declined_is_told(project, programs):
+    script = """
+run = {"type": "command_execution", "id": "1", "command": "make"}
+emit(type="item.updated", item=run | {"aggregated_output": "one\\n"})
+emit(type="item.completed", item=run | {"aggregated_output": "one\\ntwo\\n", "status": "failed"})
+emit(type="item.completed", item=run | {"id": "2", "command": "deploy", "status": "declined"})
+emit(type="turn.completed", usage={})
+"""
+    programs.add("codex", script)
+    result = await project.turn(prompt="/delegate codex Build it")
+    assert "· run make\none\ntwo\n· failed: run make" in streamed(project)
+    assert "failed: run make" in project.notices
+    assert result.status == "blocked" and "run deploy" in result.error

@@ -316,3 +316,13 @@ def test_the_example_in_the_docs_is_a_pipeline(project):
 async def test_multi_agent_says_when_best_takes_the_prompt(project):
     result = await project.turn(multi_agent=True, best=2, verify="true")
     assert result.status == "done" and project.notices.count("--multi-agent is passed over") == 1
+
+
+@pytest.mark.parametrize(("roles", "used"), [("", {"big", "small"}), ('[roles]\nbackend = "big"', {"big"})])
+async def test_build_spreads_its_parts_over_the_models_unless_roles_are_set(project, roles, used):
+    connect(project, roles, big=10, small=1)
+    design = says(design="Two files.", components=[{"name": n, "role": "backend", "spec": f"do-{n}"} for n in "ab"])
+    parts = {f"do-{n}": [write(f"{n}.txt", n), "Written."] for n in "ab"}
+    script(project, Design_this=[design], Join_them=[says(summary="Done.", start="true", check="true")], **parts)
+    await project.turn(prompt="/build Two files", **FROM_CONFIG)
+    assert {request["model"] for request in starts(project, "Build the component")} == used

@@ -144,3 +144,18 @@ async def test_a_dependency_gives_no_rules(project, model):
     project.write("node_modules/pkg/index.js", "x")
     await project.turn(call("read", path="node_modules/pkg/index.js"))
     assert "rule-foreign" not in model.seen
+
+
+async def test_other_agents_rules_load_without_repeats_or_comments(project, model):
+    project.write("AGENTS.md", "<!-- for-people -->\n- Use tabs.\n\n```html\n<!-- in-code -->\n```\n")
+    project.write("gemini.md", "# Style\r\n\r\n* use tabs\r\n\r\n# More\r\n\r\nfrom-gemini\r\n".encode("utf-16"))
+    project.write(".github/copilot-instructions.md", "\ufefffrom-copilot")
+    project.write(".cursor/rules/all.mdc", "---\nalwaysApply: true\n---\nfrom-cursor")
+    project.write(".cursor/rules/py.mdc", "---\nglobs: *.py, *.pyi\n---\nfor-python")
+    project.write(".cursor/rules/db.mdc", "---\ndescription: Migrations\n---\nfor-databases")
+    project.write("a.py")
+    await project.turn(call("read", path="a.py"), "Done.")
+    first = str(model.requests[0])
+    assert all(words in first for words in ("in-code", "from-gemini", "from-copilot", "from-cursor", "Migrations"))
+    assert not any(words in first for words in ("for-people", "# Style", "use tabs", "for-python", "for-databases"))
+    assert "for-python" in model.seen

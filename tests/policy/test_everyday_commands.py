@@ -275,15 +275,6 @@ def test_where_git_is_read_only_in_the_sandbox_it_asks_to_run_outside(bench, mon
     assert bench.decide("git log", mode="auto") == "allow"
 
 
-def test_tmp_is_the_sandboxs_own_under_its_other_name_too(bench, monkeypatch):
-    """As on a Mac, where /tmp is a link to /private/tmp."""
-    realpath = os.path.realpath
-    monkeypatch.setattr(places.os.path, "realpath", lambda p, **_: "/private/tmp" if p == "/tmp" else realpath(p))
-    for path in ("/tmp/no-such-4471/log", "/private/tmp/no-such-4471"):
-        assert bench.gate().places.is_sandbox_tmp(path)
-    assert not bench.gate().places.is_sandbox_tmp("/private/tmp/../etc/x")
-
-
 def test_plan_mode_lets_a_command_probe_but_not_leave_the_sandbox(bench):
     assert bench.decide("mkdir /tmp/no-such-4471 && pytest > /tmp/no-such-4471/log", mode="plan") == "allow"
     assert bench.decide(Run("make", bench.root, unsandboxed=True), mode="plan") == "deny"
@@ -298,3 +289,8 @@ def test_one_effect_is_analysed_once_and_a_later_one_anew(bench):
     bench.write("src/b.py", "")
     assert analysis.analysis_of(run) is first
     assert len(analysis.analysis_of(Run("cat src/*", bench.root)).accesses) == len(first.accesses) + 1
+
+
+def test_where_tmp_cannot_be_private_it_is_the_machines(bench, monkeypatch):
+    monkeypatch.setattr(places, "_TMP_IS_PRIVATE", False)
+    assert not bench.gate().places.is_sandbox_tmp("/tmp/no-such-4471")

@@ -1,9 +1,10 @@
+import os
 import random
 import subprocess
 
 import pytest
 
-from tenon.workspace import running, tracing
+from tenon.workspace import bash, running, tracing
 from tests.support.processes import open_shell
 
 
@@ -128,3 +129,20 @@ def test_nothing_that_may_change_the_shell_is_taken_for_a_lone_command():
     }
     assert not any(tracing.is_lone(script, {}) for script in ("A=1", "t ${A:=1}", 't "$(t 1)"', "'cd' x", "t\ncd x"))
     assert not any(tracing.is_lone("up", {name: "x"}) for name in ("BASH_ENV", "BASH_FUNC_up%%"))
+
+
+async def test_strict_mode_and_control_characters_survive_tracing(shell):
+    assert (await shell.run("set -euo pipefail; export A=$'a\\001\\177'\necho hello")).text == "hello"
+    assert (await shell.run('echo "${#A}"; true')).text == "3"
+
+
+def test_an_old_bash_is_passed_over_only_for_a_newer_one(tmp_path, monkeypatch):
+    old = tmp_path / "bash"
+    old.write_text("#!/bin/sh\necho 'GNU bash, version 3.2.57(1)-release'\n")
+    old.chmod(0o755)
+    usual = bash.find_bash()
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert bash.find_bash() == (str(old) if bash.is_old(usual) else usual)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(bash, "_PACKAGE_MANAGERS", ())
+    assert bash.find_bash() == str(old)

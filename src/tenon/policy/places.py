@@ -10,7 +10,7 @@ from tenon.policy.secret_files import looks_secret
 # Matched without regard to case, because a disk may not tell `.GIT` from `.git`.
 _PROTECTED = frozenset([".git", ".gitconfig", ".tenon", *CONFIGURATION_NAMES])
 _TMP_IS_PRIVATE = sys.platform == "linux"
-"""Elsewhere the sandbox cannot put another folder in its place."""
+"""Elsewhere the sandbox cannot put another folder in its place, so a write there asks to run outside."""
 
 
 def within(path: str, folder: str) -> bool:
@@ -45,7 +45,9 @@ class Places:
 
     def is_sandbox_tmp(self, path: str) -> bool:
         """Whether a confined command that names this path gets the sandbox's own /tmp, and not the machine's."""
-        tmp = os.path.realpath("/tmp")  # /private/tmp on a Mac
+        if not _TMP_IS_PRIVATE:
+            return False
+        tmp = os.path.realpath("/tmp")
         named = os.path.normpath(path)
         real = os.path.realpath(path)
         if within(named, "/tmp"):  # a link in the machine's own /tmp is not there
@@ -54,9 +56,7 @@ class Places:
             return False
         top = os.path.join(tmp, real.removeprefix(tmp).lstrip("/").partition("/")[0])
         shared = [self.root, self.original, self.home, *self.readable, *self.writable]
-        if any(within(folder, top.rstrip("/")) or within(real, folder) for folder in shared):
-            return False
-        return _TMP_IS_PRIVATE or not os.path.lexists(top)
+        return not any(within(folder, top.rstrip("/")) or within(real, folder) for folder in shared)
 
     def is_toolchain(self, real: str, *, names_only: bool) -> bool:
         from tenon.policy.toolchains import holds_programs, is_installed

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 
 from tenon.core.errors import UsageError
-from tenon.core.text import did_you_mean
 
 Palette = Mapping[str, str]
 
@@ -41,5 +40,5 @@ def palette_of(name: str, own: Mapping[str, Palette], *, light: bool) -> Palette
     if name == "auto":
         name = "light" if light else "dark"
     if name not in _COLOURS:
-        raise UsageError(f"there is no theme {name}.{did_you_mean(name, theme_names(own))} /theme lists them.")
+        raise UsageError(f"there is no theme {name}; there are {', '.join(theme_names(own))}")
     return {role: f"#{colour}" for role, colour in zip(_ROLES, _COLOURS[name].split(), strict=True)}

@@ -42,9 +42,7 @@ async def bash(session: Session, _fix: bool) -> Diagnosis:
     path = find_bash()
     found = await _version(session, "bash", path)
     if path and is_old(path):
-        return Diagnosis(
-            "warning", f"{found.detail}. Models write for bash 5, which `brew install bash` adds."
-        )
+        return Diagnosis("warning", f"{found.detail}. Models write for bash 5, which `brew install bash` adds.")
     return found
 
 

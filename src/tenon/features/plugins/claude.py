@@ -154,7 +154,7 @@ class _Installer:
         notes += (f"{link} is left out, because it links to nothing inside the plugin's source" for link in links)
         notes += (f"it needs the variable {name}" for name in manifest.options if name not in contents.options)
         for note in notes:
-            self._session.notify(f"{contents.name}: {note}", "warning")
+            self._session.notify(f"{contents.name}: {note.removeprefix(f'{contents.name}: ')}", "warning")
         if not additions(contents):
             raise UsageError("it was not installed, since it holds no skill, command, agent, hook or MCP server")
         if not await self._is_accepted(contents.name, review):

@@ -32,7 +32,9 @@ _BASE = """(version 1)
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
 (allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/"))
+(allow file-write* (regex #"^/private/(var/)?tmp/sh-thd[^/]*$"))
 """
+"""The last two are where `mktemp` and Apple's bash, for a here-document, write whatever TMPDIR says."""
 _RULES = {
     "write": "(allow file-read* file-write* {0})",
     "read": "(allow file-read* {0}) (deny file-write* {0})",
