@@ -8,6 +8,9 @@ import sys
 def main() -> int:
     gc.set_threshold(100_000)  # start-up makes many objects and no garbage
     try:
+        from tenon import _finder
+
+        _finder.install()
         from tenon.frontends.start import run
 
         return run(sys.argv[1:])

@@ -1,6 +1,7 @@
 """The one place that lists the built-in features and builds a Session."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -84,6 +85,10 @@ A feature that must follow others names them in its own `AFTER`, which then hold
 """
 BUNDLED = frozenset({"router", "panels", "herdr", "deploy", "sync", "kb"})
 """These are plugins, and get only the public API."""
+ONLY_COMMANDS = frozenset({
+    "prove", "panels", "delegate", "batch", "git", "deploy", "sync", "kb", "sessions", "doctor", "basics", "shell_init",
+})  # fmt: skip
+"""These take no part in a headless turn, which starts sooner if they are set up only when a command is looked for."""
 
 
 def in_order(names: Sequence[str]) -> dict[str, ModuleType]:
@@ -93,8 +98,7 @@ def in_order(names: Sequence[str]) -> dict[str, ModuleType]:
     def place(name: str) -> None:
         if name in ordered or name not in names:
             return
-        package = "bundled" if name in BUNDLED else "features"
-        module = import_module(f"tenon.{package}.{name}")
+        module = _module_of(name)
         for earlier in getattr(module, "AFTER", ()):
             place(earlier)
         ordered[name] = module
@@ -104,14 +108,24 @@ def in_order(names: Sequence[str]) -> dict[str, ModuleType]:
     return ordered
 
 
-def load_features(config: Config) -> Registry:
-    registry = Registry(known=list(FEATURES), services={SessionOpener: open_session})
+def _module_of(name: str) -> ModuleType:
+    package = "bundled" if name in BUNDLED else "features"
+    return import_module(f"tenon.{package}.{name}")
+
+
+def _set_up(name: str, config: Config, registry: Registry) -> None:
+    api = Extension(name, config, registry)
+    _module_of(name).setup(PluginApi(api) if name in BUNDLED else api)
+
+
+def load_features(config: Config, *, postponed: frozenset[str] = frozenset()) -> Registry:
     settings = config.read(Settings)
     disabled = settings.disable_plugins
-    for name, module in in_order([name for name in FEATURES if name not in disabled]).items():
-        registry.loaded.append(name)
-        api = Extension(name, config, registry)
-        module.setup(PluginApi(api) if name in BUNDLED else api)
+    enabled = [name for name in FEATURES if name not in disabled]
+    registry = Registry(known=list(FEATURES), loaded=list(enabled), services={SessionOpener: open_session})
+    registry.postponed = [partial(_set_up, name, config, registry) for name in enabled if name in postponed]
+    for name in in_order([name for name in enabled if name not in postponed]):
+        _set_up(name, config, registry)
     if settings.verify and "verify" in disabled:
         registry.warnings.append("the verify command is not run, because the feature `verify` is turned off")
     for name in disabled:
@@ -142,7 +156,8 @@ def open_session(options: Options, *, interactive: bool = False) -> Session:
     secrets = open_scanner(config.home)
     db = Database(config.home / "tenon.db", secrets=secrets)
     start_logging(config.home, settings.log_level, secrets, verbose=options.verbose)
-    host = Host(config, load_features(config), db)
+    registry = load_features(config, postponed=frozenset() if interactive else ONLY_COMMANDS)
+    host = Host(config, registry, db)
     rules = [(path, found.permissions) for path, found in config.each(PolicySettings)]
     gate = Gate(root, config.home, config.read(PolicySettings), rules, LocalMachine())
     secrets.source = SecretWatch(secrets, root, settings.encoding, gate.book)

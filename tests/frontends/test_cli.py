@@ -116,7 +116,7 @@ main()
     done = subprocess.run(argv, cwd=project.root, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     optional = {"typing_extensions"}  # msgspec takes it if it is there
     loaded = set(done.stderr.splitlines()[0].split()) - optional
-    assert loaded == {"h11", "msgspec", "webencodings"}
+    assert loaded == {"httptools", "msgspec", "webencodings"}
     assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 5000
     assert all(fact in model.seen.lower() for fact in ("bash", "git: main", "python", "flask", "pytest"))
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from tenon.core.errors import TenonError
 from tenon.core.text import decode, one_line, printable
 from tenon.engine import Session
-from tenon.workspace import remotes
 from tenon.workspace.process import find_program, run_program
 
 MAX_BYTES = 4 << 20
@@ -41,14 +40,20 @@ class Programs:
 
         It runs no hooks, and checks links out as plain files. `config` holds more settings, each as `KEY=VALUE`.
         """
+        from tenon.workspace import remotes
+
         return await remotes.inert_git(clone, *args, config=config)
 
     async def look_up(self, url: str, ref: str = "HEAD") -> tuple[str, bool, str | None]:
         """What a ref of another repository means today: its commit, whether it is a tag, and a newer such tag."""
+        from tenon.workspace import remotes
+
         return await remotes.look_up(url, ref)
 
     async def check_out(self, url: str, commit: str, folder: Path, path: str = "") -> str:
         """Put the files under `path` of that commit into an empty folder. Returns the commit's full id."""
+        from tenon.workspace import remotes
+
         return await remotes.check_out(url, commit, folder, path)
 
     def export(self, name: str, value: str) -> None:

@@ -1,8 +1,10 @@
-"""Work that an interrupt must not cut in two."""
+"""Running work beside the event loop: safe from an interrupt, or in a thread."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
+
+QUICK_BYTES = 16 << 10
 
 T = TypeVar("T")
 
@@ -22,3 +24,10 @@ async def uninterrupted(work: Awaitable[T], *, on_cancel: Callable[[], None] | N
         task.exception()  # retrieved, so that asyncio does not report it
         raise asyncio.CancelledError
     return task.result()
+
+
+async def in_thread_if_large(size: int, work: Callable[[], T]) -> T:
+    """Work on `size` bytes. On a few, going to a thread and back would take longer than the work."""
+    if size <= QUICK_BYTES:
+        return work()
+    return await asyncio.to_thread(work)

@@ -123,14 +123,14 @@ class Extension:
 
         `usage` is for a `run` that takes plain text. If the name is taken, the command is `/ID:name`.
         """
-        taken = self.registry.command(name)
+        taken = self.registry.added_command(name)
         if taken and taken.source == self.id:
             raise UsageError(f"a command named /{name} already exists; choose another name")
         if taken:
             self.warn(f"/{name} belongs to {taken.source}, so the command of {self.id} is /{self.id}:{name}")
             name = f"{self.id}:{name}"
-        aliases = tuple(alias for alias in aliases if not self.registry.command(alias))
-        self.registry.commands[name] = Command(
+        aliases = tuple(alias for alias in aliases if not self.registry.added_command(alias))
+        self.registry.added_commands[name] = Command(
             name, help, run, usage, aliases, anytime, complete, self.id, group, subcommand, private
         )
 

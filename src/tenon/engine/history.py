@@ -1,5 +1,7 @@
 """What the model sees of a conversation: a pure function of the log, kept up to date as the log grows."""
 
+from collections import deque
+
 from msgspec.structs import replace
 
 from tenon.core.messages import (
@@ -21,6 +23,8 @@ from tenon.store.log import Log
 
 MAX_SCALE = 3.0
 MASK_FROM_CHARACTERS = 300
+MAX_LOADED_IMAGES = 40
+"""Messages whose images a resume loads. No request takes more than half as many, so the older ones stay in the log."""
 
 
 class History:
@@ -45,11 +49,21 @@ class History:
         self.counted = self._estimate_then = 0
         if self.compaction.summary:
             self._keep(0, note(self.compaction.summary))
+        with_images: deque[int] = deque()
         message: Message
         for seq, _, message in self._log.read(User, Assistant, ToolResult, after=self.compaction.keep_from - 1):  # type: ignore[assignment]
-            self._keep(
-                seq, compacted(seq, message, self.compaction) if compaction and seq < compaction.seq else message
-            )
+            if compaction and seq < compaction.seq:
+                message = compacted(seq, message, self.compaction)
+            if _has_images(message):
+                with_images.append(len(self.messages))
+            self._keep(seq, message)
+            if len(with_images) > MAX_LOADED_IMAGES:
+                self._unload_images(with_images.popleft())
+
+    def _unload_images(self, place: int) -> None:
+        message = self.messages[place]
+        self.messages[place] = compacted(0, message, Compaction(images_before=1))
+        self.estimate += tokens_of(self.messages[place]) - tokens_of(message)
 
     def _keep(self, seq: int, message: Message) -> None:
         self.messages.append(message)
@@ -124,6 +138,12 @@ class History:
                     self.add(result)
                 return results
         return []
+
+
+def _has_images(message: Message) -> bool:
+    if isinstance(message, ToolResult):
+        return bool(message.images)
+    return any(isinstance(part, Image) for part in message.parts)
 
 
 def _unanswered(call: ToolCall, started: bool, cause: str, output: str) -> ToolResult:

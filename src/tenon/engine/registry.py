@@ -33,7 +33,9 @@ class Registry(Struct):
 
     tools: dict[str, Tool[Any]] = {}
     tool_sources: list[ToolSource] = []
-    commands: dict[str, Command] = {}
+    added_commands: dict[str, Command] = {}
+    postponed: list[Callable[[], None]] = []
+    """The `setup` of each feature that has nothing to add until a command is looked for."""
     flags: list[SettingFlag] = []
     providers: dict[str, Callable[[str], Model]] = {}
     mentions: dict[str, Callable[[Any, str], Awaitable[Sequence[UserPart]]]] = {}
@@ -50,11 +52,26 @@ class Registry(Struct):
     def tool(self, name: str) -> Tool[Any] | None:
         return self.tools.get(name) or self.tools.get(name.lower()) or self.tools.get(our_tool(name))
 
+    def catch_up(self) -> None:
+        """Set up the features that were postponed."""
+        while self.postponed:
+            self.postponed.pop(0)()
+
+    @property
+    def commands(self) -> dict[str, Command]:
+        self.catch_up()
+        return self.added_commands
+
     def command(self, name: str) -> Command | None:
+        self.catch_up()
+        return self.added_command(name)
+
+    def added_command(self, name: str) -> Command | None:
+        """By name or alias, among those that are there so far."""
         for key in (name, name.lower()):
-            if key in self.commands:
-                return self.commands[key]
-            for command in self.commands.values():
+            if key in self.added_commands:
+                return self.added_commands[key]
+            for command in self.added_commands.values():
                 if key in command.aliases:
                     return command
         return None

@@ -95,7 +95,11 @@ class Session:
 
     async def start(self) -> None:
         """Call once, after subscribing."""
-        for warning in (*self.registry.warnings, *self.config.warnings()):
+        problems = self.config.warnings()
+        if problems:
+            self.registry.catch_up()  # An unknown key may belong to a postponed feature.
+            problems = self.config.warnings()
+        for warning in (*self.registry.warnings, *problems):
             self.notify(warning, "warning")
         self._recover()
         for hook in self.registry.on_start:

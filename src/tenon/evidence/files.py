@@ -1,14 +1,15 @@
 """The changed files as a receipt shows them: with their line counts."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.receipt import FileChange
+from tenon.core.tasks import in_thread_if_large
 from tenon.core.text import decode, well_formed
 from tenon.engine import Session
 from tenon.evidence.observer import observer_of
@@ -33,7 +34,10 @@ async def count_lines(session: Session, changes: Sequence[Change], notes: Mappin
             file = await _versions(session, change)
         else:
             file = None
-        added, removed = await asyncio.to_thread(lines_changed, file) if file else (None, None)
+        added = removed = None
+        if file:
+            size = sum(node.size for node in change.nodes)
+            added, removed = await in_thread_if_large(size, partial(lines_changed, file))
         was, now = (bool(node and node.kind != "folder") for node in (change.before, change.after))
         path = well_formed(change.path)
         note = notes.get(change.path, "")

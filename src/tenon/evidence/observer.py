@@ -297,7 +297,7 @@ class Observer:
         """End a period and record it. Returns its last snapshot, which is empty if there is none."""
         after = ""
         if period.before:
-            after = await self._try_capture(period.paths)
+            after = await self._try_capture(period.paths, since=period.before)
         if not after:
             missed = f"whatever `{self._turn.title}` changed (no snapshot: {self._failure})"
             self._record(period.id, replace(entry, blind=True, uncovered=[*entry.uncovered, missed]), {}, destroyed)
@@ -335,26 +335,26 @@ class Observer:
     def _record(self, id: int, entry: Observed, attributions: dict[str, Attribution], destroyed: Sequence[str]) -> None:
         uncovered = [self._mask(note) for note in entry.uncovered]
         uncovered += [f"{path} (outside the project)" for path in entry.outside]
-        self.journal.end(
-            id, entry.after, PeriodOutcome(attributions, uncovered, [self._mask(path) for path in destroyed])
-        )
-        self._owner.log.append(replace(entry, span=id, uncovered=uncovered))
+        outcome = PeriodOutcome(attributions, uncovered, [self._mask(path) for path in destroyed])
+        with self._owner.db.transaction():
+            self.journal.end(id, entry.after, outcome)
+            self._owner.log.append(replace(entry, span=id, uncovered=uncovered))
 
-    async def _try_capture(self, paths: Sequence[str]) -> str:
+    async def _try_capture(self, paths: Sequence[str], *, since: str = "") -> str:
         try:
-            return await self._capture(paths)
+            return await self._capture(paths, since=since)
         except SnapshotError as error:
             if str(error) != self._failure:
                 self._owner.notify(f"no snapshot, so undo will not cover what follows: {error}", "warning")
             self._failure = str(error)
             return ""
 
-    async def _capture(self, paths: Sequence[str]) -> str:
+    async def _capture(self, paths: Sequence[str], *, since: str = "") -> str:
         self._last_capture_began = time.time()
         with shown_if_slow(self._owner, "saving files for undo"):
             if paths:
                 return await self.snapshots.capture_paths(paths)
-            return await self.snapshots.capture(self._named)
+            return await self.snapshots.capture(self._named, since=since)
 
     def _mask(self, text: str) -> str:
         return self._owner.db.masked(text)

@@ -1,12 +1,13 @@
 """A turn's change, read from its snapshots and from the disk."""
 
-import asyncio
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from tenon.core.languages import is_test, language_of
+from tenon.core.tasks import in_thread_if_large
 from tenon.evidence.edits import Edits, FileEdit, excess, sort_edits
 from tenon.evidence.knowledge import knowledge
 from tenon.evidence.runners import script_of, words_of
@@ -26,7 +27,7 @@ async def edits_of(work: Work, snapshots: Snapshots, root: Path, prose: set[str]
     files = []
     for change in changes:
         old = await saved_version(snapshots, change.before)
-        new = await asyncio.to_thread(read_version, root / change.path)
+        new = await in_thread_if_large(size, partial(read_version, root / change.path))
         if old != new:
             files.append(FileEdit(change.path, old, new))
     return sort_edits(root, files, prose=prose, scripts=set(test_scripts_in(checks)))

@@ -59,6 +59,7 @@ class Gate:
         self._parent: Gate | None = None
         self.mode = settings.mode
         self._machine = machine
+        self._has_tried_sandbox = False
 
     @property
     def mode(self) -> Mode:
@@ -85,7 +86,9 @@ class Gate:
         return None
 
     def why_no_sandbox(self) -> str | None:
-        return self._machine.why_no_sandbox()
+        reason = self._machine.why_no_sandbox()
+        self._has_tried_sandbox = True
+        return reason
 
     def child(self, root: Path, mode: Mode | None = None) -> "Gate":
         """A gate that follows this one's mode, rules and grants. A root under `copies` stands in for the project."""
@@ -246,11 +249,13 @@ class Gate:
         """Whether judging it may try the sandbox, expand a pattern, walk a folder or parse a long script."""
         from tenon.policy.analysis import analysis_of
 
-        if self.wants_sandbox or self.mode == "plan" or len(run.command) > QUICK_COMMAND_CHARS:
+        if (self.wants_sandbox or self.mode == "plan") and not self._has_tried_sandbox:
+            return True
+        if len(run.command) > QUICK_COMMAND_CHARS:
             return True
         if re.search(_MAY_LOOK_AT_MANY_FILES, run.command):
             return True
-        return any(access.walk for access in analysis_of(run).accesses)
+        return any(access.walk or os.path.isdir(access.path) for access in analysis_of(run).accesses)
 
     async def _git_settings(self, runs: Sequence[Run]) -> dict[str, dict[str, str]]:
         """They tell whether git would sign or push, which it cannot do in the sandbox."""

@@ -1,12 +1,13 @@
-"""One direct HTTP/1.1 connection: h11 speaks the protocol, and asyncio carries the bytes."""
+"""One direct HTTP/1.1 connection: llhttp parses the answer, and asyncio carries the bytes."""
 
 import asyncio
+import re
 import select
 import ssl
 import time
 from collections.abc import Mapping
 
-import h11
+import httptools
 
 from tenon.core.text import readable_text
 from tenon.providers import http, tls
@@ -16,11 +17,48 @@ MAX_HEAD_BYTES = 256 * 1024
 _READ_BYTES = 2**16
 
 
+class _Answer:
+    """One response as it arrives. The parser calls the methods that start with `on_`."""
+
+    def __init__(self) -> None:
+        self.status = 0
+        self.headers: dict[str, str] = {}
+        self.chunks: list[bytes] = []
+        self.is_complete = False
+        self.keeps_connection = False
+        self.parser = httptools.HttpResponseParser(self)
+        self.parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
+
+    @property
+    def ends_with_connection(self) -> bool:
+        return bool(self.status) and not {"content-length", "transfer-encoding"} & self.headers.keys()
+
+    def on_message_begin(self) -> None:
+        if self.is_complete:
+            raise ValueError("the server said more than was asked")
+        self.headers = {}
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if not self.status:  # Later ones are trailers.
+            self.headers[name.decode().lower()] = readable_text(value).strip()
+
+    def on_headers_complete(self) -> None:
+        if self.parser.get_status_code() >= 200:  # and not, say, 103 Early Hints
+            self.status = self.parser.get_status_code()
+
+    def on_body(self, chunk: bytes) -> None:
+        self.chunks.append(chunk)
+
+    def on_message_complete(self) -> None:
+        self.is_complete = bool(self.status)
+        self.keeps_connection = self.is_complete and self.parser.should_keep_alive()
+
+
 class HttpConnection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer
-        self._protocol = h11.Connection(h11.CLIENT, MAX_HEAD_BYTES)
+        self._answer = _Answer()
         self._idle_since = 0.0
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
@@ -34,20 +72,19 @@ class HttpConnection:
 
     async def request(self, method: str, target: str, headers: Mapping[str, str], body: bytes | None) -> Response:
         """The answer is awaited while the body goes out, because a server may refuse a body before it has all."""
-        self._write(method, target, headers, body)
-        head = await self._next_event()
-        while not isinstance(head, h11.Response):  # such as 103 Early Hints
-            head = await self._next_event()
-        fields = {name.decode(): readable_text(value) for name, value in head.headers}
-        return Response(head.status_code, fields, self._read_chunk)
+        self._answer = answer = _Answer()
+        self._writer.write(_head(method, target, headers, body) + (body or b""))
+        received = 0
+        while not answer.status:
+            if received > MAX_HEAD_BYTES:
+                raise NetworkError(f"the connection broke (the headers are longer than {MAX_HEAD_BYTES:,} bytes)")
+            received += await self._receive()
+        return Response(answer.status, answer.headers, self._read_chunk)
 
     def recycle(self) -> bool:
-        """Get ready for another request, if the last one was sent and answered in full."""
-        finished = self._protocol.our_state is self._protocol.their_state is h11.DONE
-        unread, _ = self._protocol.trailing_data
-        if not finished or unread or self._dropped():
+        """Whether it can take another request, because the last one was sent and answered in full."""
+        if not self._answer.keeps_connection or self._dropped():
             return False
-        self._protocol.start_next_cycle()
         self._idle_since = time.time()  # unlike the monotonic clock, this one runs on while a laptop sleeps
         return not self._writer.transport.get_write_buffer_size()
 
@@ -57,38 +94,32 @@ class HttpConnection:
     def close(self) -> None:
         self._writer.transport.abort()
 
-    def _write(self, method: str, target: str, headers: Mapping[str, str], body: bytes | None) -> None:
-        fields = dict(headers)
-        if body is not None:
-            fields["content-length"] = str(len(body))
-        try:
-            encoded = [(name.encode(), value.encode("latin-1")) for name, value in fields.items()]
-            head = h11.Request(method=method, target=target, headers=encoded)
-            events = (head, h11.Data(body or b""), h11.EndOfMessage())
-            self._writer.write(b"".join(self._protocol.send(event) or b"" for event in events))
-        except (h11.LocalProtocolError, UnicodeError):
-            raise NetworkError(http.FORBIDDEN_HEADER, permanent=True) from None
-
     async def _read_chunk(self) -> bytes:
-        event = await self._next_event()
-        if isinstance(event, h11.Data):
-            return bytes(event.data)
-        return b""
+        answer = self._answer
+        while not (answer.chunks or answer.is_complete):
+            await self._receive()
+        chunk = b"".join(answer.chunks)
+        answer.chunks.clear()
+        return chunk
 
-    async def _next_event(self) -> object:
+    async def _receive(self) -> int:
+        """Parse what comes next, and return its size."""
+        answer = self._answer
         try:
-            while (event := self._protocol.next_event()) is h11.NEED_DATA:
-                self._protocol.receive_data(await self._reader.read(_READ_BYTES))
-        except h11.RemoteProtocolError as error:
-            _, hung_up = self._protocol.trailing_data
-            if hung_up:
-                cause = "the server hung up"
-            else:
-                cause = f"the answer is not HTTP: {error}"
-            raise NetworkError(f"the connection broke ({cause[:200]})") from None
+            data = await self._reader.read(_READ_BYTES)
         except OSError as error:
             raise NetworkError(f"the connection broke ({reason_for(error)})") from None
-        return event
+        if not data:
+            if not answer.ends_with_connection:
+                raise NetworkError("the connection broke (the server hung up)")
+            answer.is_complete = True
+        try:
+            answer.parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            answer.keeps_connection = False
+            if not answer.is_complete:
+                raise NetworkError(f"the connection broke (the answer is not HTTP: {error})") from None
+        return len(data)
 
     def _dropped(self) -> bool:
         """Between requests, the only thing that a server has to say is that it has hung up."""
@@ -98,3 +129,14 @@ class HttpConnection:
         poll = select.poll()
         poll.register(socket, select.POLLIN)
         return bool(poll.poll(0))
+
+
+def _head(method: str, target: str, headers: Mapping[str, str], body: bytes | None) -> bytes:
+    fields = dict(headers)
+    if body is not None:
+        fields["content-length"] = str(len(body))
+    is_valid = all(re.fullmatch("[!-9;-~]+", name) for name in fields) and re.fullmatch("[!-~]+", target)
+    if not (is_valid and re.fullmatch("[\t -~\x80-\xff]*", "".join(fields.values()))):
+        raise NetworkError(http.FORBIDDEN_HEADER, permanent=True)
+    lines = [f"{method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
+    return "\r\n".join(lines).encode("latin-1")

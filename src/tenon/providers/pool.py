@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
+from typing import Any
 
 from tenon.core.address import Address
 from tenon.providers import http
@@ -80,7 +81,8 @@ async def _dial(address: Address) -> socket.socket:
 
     def dial() -> None:
         try:
-            dialled = socket.create_connection((address.host, address.port), http.CONNECT_SECONDS)
+            host: Any = address.host.encode()  # It is ASCII already, and text would load the IDNA codec.
+            dialled = socket.create_connection((host, address.port), http.CONNECT_SECONDS)
             _keep_alive(dialled)
         except OSError as error:
             with suppress(InvalidStateError):

@@ -1,4 +1,4 @@
-"""HTTP for a model's service: direct requests go through h11, and proxied ones through httpx2."""
+"""HTTP for a model's service: direct requests go through a small client of its own, and proxied ones through httpx2."""
 
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,6 +86,17 @@ class Database:
     def rows(self, sql: str, *params: object) -> list[Any]:
         with self._explained():
             return self._connection.execute(sql, params).fetchall()
+
+    def rows_within(self, characters: int, sql: str, *params: object) -> list[Any]:
+        """The first rows, up to the one with which the texts of their last column reach this length."""
+        rows = []
+        with self._explained(), closing(self._connection.execute(sql, params)) as cursor:
+            for row in cursor:
+                rows.append(row)
+                characters -= len(str(row[-1]))
+                if characters <= 0:
+                    break
+        return rows
 
     def value(self, sql: str, *params: object) -> Any:
         rows = self.rows(sql, *params)

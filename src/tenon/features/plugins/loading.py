@@ -21,6 +21,7 @@ from tenon.features.plugins.finding import Plugin
 
 
 def load(plugin: Plugin, config: Config, registry: Registry) -> None:
+    registry.catch_up()
     before = Registry(*map(copy, msgspec.structs.astuple(registry)))
     before.hooks = {point: list(hooks) for point, hooks in registry.hooks.items()}
     try:

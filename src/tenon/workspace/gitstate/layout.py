@@ -76,7 +76,7 @@ def stamp(paths: list[str]) -> tuple[int, ...]:
     times = []
     for path in paths:
         try:
-            times.append(os.stat(path).st_ctime_ns)
+            times.append(os.stat(path).st_ctime_ns if os.access(path, os.F_OK) else 0)  # Most are missing.
         except (OSError, ValueError):
             times.append(0)
     return tuple(times)

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -172,7 +172,11 @@ class Bubblewrap(Sandbox):
         variables |= layout.proxy_variables(opened.ports.proxy_port, bypassed=_LOOPBACK)
         if view.read_only:
             return variables | {"XDG_CACHE_HOME": "/tmp/.cache", "npm_config_cache": "/tmp/.npm"}
-        return variables | self._caches.variables([rule.path for rule in self._overlays.rules])
+        return variables | self._cache_variables
+
+    @cached_property
+    def _cache_variables(self) -> dict[str, str]:
+        return self._caches.variables([rule.path for rule in self._overlays.rules])
 
     # Cells
 

@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TypeVar
 
+from tenon.core.tasks import QUICK_BYTES
 from tenon.workspace.gitstate.state import GitState
 from tenon.workspace.gitstate.writing import Writer
 from tenon.workspace.snapshots import coverage, pruning, restore, tree
@@ -58,6 +59,7 @@ class Snapshots:
         self._protected = protected
         self._scanner = Scanner(self.scope, self.root, home, self._store, keep_objects=self._owns_store)
         self._taken = 0
+        self._compared: dict[tuple[str, str], list[Change]] = {}
         self._refusal = ""
         if coverage.holds_home(self.root):
             self._refusal = "a home folder is not snapshotted; start Tenon in a project's folder"
@@ -67,8 +69,11 @@ class Snapshots:
         """Where the store is."""
         return self._store.folder
 
-    async def capture(self, named: Collection[str] = ()) -> str:
-        """A snapshot of the whole project. What is past the budget is only noted in it, unless it is `named`."""
+    async def capture(self, named: Collection[str] = (), *, since: str = "") -> str:
+        """A snapshot of the whole project. What is past the budget is only noted in it, unless it is `named`.
+
+        Its `diff` from the snapshot `since` is worked out in the same piece of work, which saves a thread's round trip.
+        """
         if self._refusal:
             raise SnapshotError(self._refusal)
         named_paths = {os.fsencode(restore.absolute(self.root, path)) for path in named}
@@ -76,7 +81,10 @@ class Snapshots:
 
         def scan() -> bytes:
             self._scanner.cancelled = cancelled
-            return self._scanner.capture(named_paths)
+            key = self._scanner.capture(named_paths)
+            if since:
+                self._compared = {(since, key.hex()): tree.diff(self._store.listing, bytes.fromhex(since), key)}
+            return key
 
         try:
             return await self._take(scan)
@@ -133,11 +141,19 @@ class Snapshots:
         if before == after:
             return []
         load = self._store.listing
-        changes = await self._reading(lambda: tree.diff(load, bytes.fromhex(before), bytes.fromhex(after)))
+        changes = self._compared.get((before, after))
+        if changes is None:
+            changes = await self._reading(lambda: tree.diff(load, bytes.fromhex(before), bytes.fromhex(after)))
         return [change for change in changes if git or not change.is_git]
 
     async def read(self, node: Node) -> bytes:
         """The bytes of a saved file, or the target of a link."""
+        if node.size <= QUICK_BYTES and self._lock.acquire(blocking=False):
+            try:
+                with self._store.transaction(write=False):
+                    return self._store.get(node.key)
+            finally:
+                self._lock.release()
         return await self._reading(lambda: self._store.get(node.key))
 
     async def git_state(self, node: Node | None) -> GitState | None:

@@ -47,7 +47,9 @@ class IgnoreRules:
                 text = opened.read(MAX_RULE_BYTES)
         except OSError:
             return self  # Without the rules more is saved, never less.
-        return self._inner.setdefault((folder, text), IgnoreRules(folder, text, self))
+        if (folder, text) not in self._inner:
+            self._inner[folder, text] = IgnoreRules(folder, text, self)
+        return self._inner[folder, text]
 
     def ignores(self, path: bytes, is_folder: bool) -> bool:
         """Whether a pattern ignores this path. The caller knows whether a folder above it is ignored."""
