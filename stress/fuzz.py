@@ -18,12 +18,12 @@ from tenon.core.messages import Assistant, Text
 from tenon.core.model import Request, Usage
 from tenon.core.text import fenced, map_text, well_formed
 from tenon.features.mentions.syntax import find_mentions
+from tenon.features.small_models.merge import Unusable, merge
 from tenon.policy import jsonc
 from tenon.policy.analysis import analyse
 from tenon.policy.rules import parse_rule
 from tenon.providers.catalog import open_wire, resolve
 from tenon.providers.dialect.fences import fences
-from tenon.providers.dialect.merge import Unusable, merge
 from tenon.providers.dialect.rescue import rescue
 from tenon.providers.formats.draft import PartialReply
 from tenon.providers.framing import JsonLines, ServerSentEvents

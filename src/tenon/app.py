@@ -77,6 +77,7 @@ FEATURES = (
     "basics",
     "shell_init",
     "toolbox",
+    "small_models",
     "plugins",
 )
 """Modules of `tenon.features` and `tenon.bundled`. Their hooks run in this order, the first one outermost.

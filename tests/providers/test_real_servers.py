@@ -13,7 +13,7 @@ import pytest
 
 from tenon.core.errors import ModelError
 from tenon.core.messages import Assistant, Text, ToolCall, ToolResult
-from tenon.core.model import Delta, Remark, Usage
+from tenon.core.model import Delta, Usage
 from tenon.providers import discovery
 from tenon.providers.catalog import open_model
 from tenon.providers.endpoint import locate
@@ -143,9 +143,10 @@ async def test_a_prompt_beyond_the_window_is_refused_and_never_cut(servers, serv
 @pytest.mark.parametrize("mode", ["ollama", "chat"])
 async def test_a_model_without_tools_gets_the_text_dialect(servers, mode):
     model = model_on(servers, "ollama", mode, "plain")
-    parts = await ask(model, user("What is the capital of France?"), max_output=16)
-    assert (model.info.dialect, "does not take tools" in parts.of(Remark)[0].text) == ("text", True)
-    assert parts.reply.text
+    with pytest.raises(ModelError, match="tools"):
+        await ask(model, user("What is the capital of France?"), max_output=16)
+    assert model.info.dialect == "text"
+    assert (await ask(model, user("What is the capital of France?"), max_output=16)).reply.text
 
 
 @pytest.mark.parametrize("server", ["ollama", "llamacpp"])

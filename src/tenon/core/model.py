@@ -57,10 +57,6 @@ class Usage(Struct, frozen=True):
         )
 
 
-NO_REQUEST = Usage(cost_usd=0.0)
-"""The usage of a reply that a wrapper wrote itself, without asking the model."""
-
-
 class Rates(Struct, frozen=True):
     """USD per million tokens, for a prompt of more than `above` tokens."""
 
@@ -131,6 +127,8 @@ class ModelInfo(Struct):
     """The tool for changing files that it was trained on."""
     reports_cache: bool = True
     """False if its wire format has no field for cached tokens."""
+    dialect_is_chosen: bool = False
+    """The user set the dialect, so Tenon never changes it."""
 
 
 class Model(Protocol):

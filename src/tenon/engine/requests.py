@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from tenon.core.errors import ModelError
 from tenon.core.events import Progress, Replied, TextDelta
 from tenon.core.messages import Assistant, Text, User
-from tenon.core.model import NO_REQUEST, Delta, Estimate, Model, Remark, Request, Restart, Usage, Waiting
+from tenon.core.model import Delta, Estimate, Model, Remark, Request, Restart, Usage, Waiting
 from tenon.core.records import Spend
 from tenon.core.text import map_text, well_formed
 from tenon.core.tokens import prefix_tokens, text_tokens, tokens_of
@@ -23,11 +24,16 @@ SILENCE_SECONDS = 15
 """How often a wait for the model is reported."""
 log = logging.getLogger(__name__)
 
+Enough = Callable[[str, str], Assistant | None]
+"""Gets the text so far and its next piece. If it returns a reply, the model is stopped and that reply stands."""
+
 
 class Exchange:
     """One request and its reply. `streamed` holds the text so far, for when the exchange is interrupted."""
 
-    def __init__(self, session: Session, model: Model, purpose: str, *, shown: bool) -> None:
+    def __init__(
+        self, session: Session, model: Model, purpose: str, *, shown: bool, enough: Enough | None = None
+    ) -> None:
         self.streamed: list[str] = []
         self.prompt_tokens = 0
         """As the service counted them, if it did."""
@@ -35,6 +41,7 @@ class Exchange:
         self._model = model
         self._purpose = purpose
         self._shown = shown
+        self._enough = enough
         self._began = 0.0
         self._unreported = Usage()
         """What this try has probably used, until the service says."""
@@ -71,6 +78,10 @@ class Exchange:
                     self._heard = time.monotonic()
                     match part:
                         case Delta():
+                            if self._enough and not part.reasoning:
+                                reply = self._enough("".join(self.streamed), part.text)
+                            if reply:
+                                break
                             self._delta(part)
                         case Waiting(text, seconds, done, total):
                             self._heard += seconds or 0
@@ -135,8 +146,6 @@ class Exchange:
         began = self._began
         self._unreported = Usage()
         self._began = time.monotonic()
-        if usage == NO_REQUEST:
-            return
         if usage.cost_usd is None:
             usage = replace(usage, cost_usd=session.listing(self._model).cost(usage))
         session.host.meter.add(usage)

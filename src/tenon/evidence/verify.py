@@ -9,6 +9,7 @@ from tenon.core.tools import Outcome
 from tenon.engine import Action, Session, perform
 from tenon.evidence import VerifySettings, has_evidence
 from tenon.evidence.checks import status_of
+from tenon.evidence.records import Observed
 from tenon.evidence.reports import read_report
 from tenon.evidence.work import work_of
 
@@ -18,6 +19,27 @@ MAX_OUTPUT = 12_000
 class Verified(NamedTuple):
     exit: int
     output: str
+
+
+class _Passed:
+    at: tuple[str, int] | None = None
+
+
+def verify_command(session: Session) -> str:
+    """The one that this turn must pass, if there is one."""
+    if "verify" not in session.registry.loaded:
+        return ""
+    return (session.current_turn.verify or session.settings.verify or "").strip()
+
+
+def has_just_passed(session: Session, command: str) -> bool:
+    """Whether the command passed in this turn, and nothing has been done since."""
+    return session.current_turn.state(_Passed).at == (command, _last_observed(session))
+
+
+def _last_observed(session: Session) -> int:
+    latest = session.owner.log.last(Observed)
+    return latest.seq if latest else 0
 
 
 async def is_due(session: Session) -> bool:
@@ -49,6 +71,8 @@ async def run_verify(session: Session, command: str, *, users_own: bool = True) 
         return Outcome(finished.text, "error" if status else "ok", finished.summary, finished.ran)
 
     outcome = await perform(action, work)
+    if session.turn and not status:
+        session.turn.state(_Passed).at = command, _last_observed(session)
     return Verified(status, outcome.text)
 
 

@@ -12,7 +12,6 @@ from tenon.core.text import one_line
 from tenon.engine import Extension, Session, Turn
 from tenon.engine.commands import Output
 from tenon.evidence import VerifySettings, gather_evidence, has_evidence
-from tenon.providers.dialect.signals import CHECK_FIRST
 
 MAX_REPAIRS = 3
 
@@ -36,18 +35,21 @@ def setup(api: Extension) -> None:
     api.command("verify", "Run the verify command, or set one for every turn", verify, group="work")
 
 
-async def before_end(turn: Turn, reply: Assistant) -> User | None:
+async def before_end(turn: Turn, _reply: Assistant) -> User | None:
     command = (turn.verify or turn.session.settings.verify or "").strip()
     if command:
-        return await _require_pass(turn, command, reply)
+        return await _require_pass(turn, command)
     return await _remind(turn)
 
 
-async def _require_pass(turn: Turn, command: str, reply: Assistant) -> User | None:
-    from tenon.evidence.verify import is_due, run_verify
+async def _require_pass(turn: Turn, command: str) -> User | None:
+    from tenon.evidence.verify import has_just_passed, is_due, run_verify
 
     repairs = turn.state(_Repairs)
-    if not (turn.verify or repairs.count or reply.text == CHECK_FIRST or await is_due(turn.session)):
+    has_run_it = turn.session.model.info.dialect == "text"
+    if has_run_it and (turn.status == "failed" or has_just_passed(turn.session, command)):
+        return None
+    if not (turn.verify or repairs.count or await is_due(turn.session)):
         return None
     status, output = await run_verify(turn.session, command)
     if status and (turn.verify or repairs.count < MAX_REPAIRS):

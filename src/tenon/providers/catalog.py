@@ -7,7 +7,7 @@ from pathlib import Path
 from tenon.core.errors import UsageError
 from tenon.core.model import Model
 from tenon.providers.credentials import find_key
-from tenon.providers.dialect import too_small_for_tools, with_dialect
+from tenon.providers.dialect import WithDialect
 from tenon.providers.endpoint import Endpoint, configured, expand
 from tenon.providers.formats.wire import WireModel
 from tenon.providers.names import resolve
@@ -21,7 +21,7 @@ class ServedModel:
     """A model behind a service, with retries, the repair of its history and its dialect."""
 
     def __init__(self, wire: WireModel) -> None:
-        model = with_dialect(Repairing(Retrying(wire), wire.origin), fixed=wire.endpoint.config.dialect is not None)
+        model = WithDialect(Repairing(Retrying(wire), wire.origin))
         self.info = wire.info
         self.stream = model.stream
         self.close = model.close
@@ -33,9 +33,10 @@ def open_model(name: str, settings: ModelSettings, home: Path) -> Model:
     if is_embedded(name, settings):
         from tenon.providers.local import open_local
 
-        return with_dialect(open_local(expand(name, settings), settings, home), fixed=True)
+        return WithDialect(open_local(expand(name, settings), settings, home))
     wire = open_wire(resolve(name, settings, home))
-    wire.info.dialect = wire.facts.dialect or ("text" if too_small_for_tools(wire.endpoint.id) else "native")
+    wire.info.dialect = wire.facts.dialect or "native"
+    wire.info.dialect_is_chosen = wire.endpoint.config.dialect is not None
     return ServedModel(wire)
 
 

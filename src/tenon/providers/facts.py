@@ -53,6 +53,8 @@ class ModelData(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
 
 class _Family(ModelData, frozen=True, kw_only=True):
     match: str
+    variant: str = ""
+    """What the whole id must hold besides, such as the tag that tells a family's smallest models."""
     providers: tuple[str, ...] = ()
     """The only providers for which the rule holds, if it does not hold for all."""
 
@@ -74,7 +76,7 @@ def family_of(provider: str, model_id: str) -> ModelData:
     facts = ModelData()
     for family in _families():
         applies = not family.providers or provider in family.providers
-        if applies and re.search(family.match, name):
+        if applies and re.search(family.match, name) and re.search(family.variant, model_id.lower()):
             facts = facts.updated(family)
     return facts
 

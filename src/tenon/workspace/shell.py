@@ -8,7 +8,7 @@ import os
 import shlex
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -114,14 +114,17 @@ class Shell:
         isolated: bool = False,
         folder: Path | None = None,
         limit: int = 30_000,
+        more: Mapping[str, str] | None = None,
     ) -> Finished:
         """Run a command to its end or its deadline, in the sandbox if it is given a view of it.
 
         `isolated` starts afresh, and carries nothing over. With `folder` it starts there, and carries nothing over.
         Any other command becomes a job if the user says so, or if it has no `timeout` and outlasts the default.
+        `more` holds variables for this command alone.
         """
         seconds = min(timeout or self._settings.shell_timeout, MAX_SECONDS)
         confinement, env = await self._prepare(command, sandbox, isolated)
+        env |= more or {}
         cwd = folder or (self.root if isolated else self._working_folder(confinement))
         carries_over = not (isolated or folder)
         running = self._launch(command, cwd, env, confinement, on_output)

@@ -64,8 +64,13 @@ async def _calls_a_tool(session: Session) -> bool:
     prompt = User([Text('Call the ping tool with the word "hello", then say what it returned.')])
     effort = session.config.read(ModelSettings).effort
     request = Request(_SYSTEM, [prompt], [_PING], max_output=MAX_OUTPUT, effort=effort)
-    reply = await complete(session, request, purpose="doctor")
-    if session.model.info.dialect != "native" or not any(c.name == _PING.name and not c.fault for c in reply.calls):
+    try:
+        reply = await complete(session, request, purpose="doctor")
+    except ModelError:
+        if session.model.info.dialect == "text":  # Its server refuses tools.
+            return False
+        raise
+    if not any(c.name == _PING.name and not c.fault for c in reply.calls):
         return False
     results = [ToolResult(call.id, call.name, "pong") for call in reply.calls]
     await complete(session, replace(request, messages=[prompt, reply, *results]), purpose="doctor")

@@ -47,8 +47,7 @@ async def read(args: ReadArgs, action: Action) -> Outcome:
     session = action.session
     path = session.workspace.resolve(args.path)
     limit = args.limit if args.limit and args.limit > 0 else None
-    numbers = not session.current_model_name or session.model.info.dialect == "native"
-    view = await view_path(session.workspace.files, path, args.offset, limit, session.result_limit, numbers=numbers)
+    view = await view_path(session.workspace.files, path, args.offset, limit, session.result_limit, numbers=True)
     if view.seen:
         session.log.append(view.seen)
     return Outcome(view.text, summary=view.summary, images=view.images)

@@ -47,6 +47,9 @@ class _Explainer:
 
         return explain(session, path)
 
+    def text(self, session: Session) -> str:
+        return "\n\n".join(file.text for file in Loader(session).outer())
+
 
 def setup(api: Extension) -> None:
     api.on_start(_announce)

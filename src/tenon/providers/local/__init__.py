@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tenon.core.errors import UsageError
 from tenon.core.extras import require
 from tenon.core.model import Model, ModelInfo
+from tenon.providers.endpoint import configured
 
 if TYPE_CHECKING:
     from tenon.providers.settings import ModelSettings
@@ -19,8 +20,9 @@ def open_local(name: str, settings: "ModelSettings", home: Path) -> Model:
     source = _source(name.partition("/")[2])
     require("local", "mistralrs", "huggingface_hub")
     info = ModelInfo(name, provider="local", id=source, free=True)
-    config = settings.config_for(info)
+    config = configured(name, settings)
     info.dialect = config.dialect or "text"
+    info.dialect_is_chosen = config.dialect is not None
     info.context_window = config.context_window
     info.max_output = config.max_output
     return LocalModel(info, home)

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from tenon.core.languages import is_test
-from tenon.providers.dialect.syntax import LANGUAGES, words
+from tenon.features.small_models.syntax import LANGUAGES, words
 
 MAX_SCANNED_CHARS = 20_000
 

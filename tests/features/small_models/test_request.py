@@ -1,6 +1,7 @@
 import pytest
 
-from tenon.providers.dialect import task, too_small_for_tools
+from tenon.features.small_models import request
+from tenon.providers.facts import family_of
 
 
 @pytest.mark.parametrize(
@@ -17,15 +18,15 @@ from tenon.providers.dialect import task, too_small_for_tools
     ],
 )
 def test_an_order_is_told_from_a_question(text, change):
-    assert task.wants_change(text, names_files=bool(task.paths_in(text))) is change
+    assert request.wants_change(text, names_files=bool(request.paths_in(text))) is change
 
 
 def test_only_the_projects_files_are_taken_from_text():
     text = 'See ./src/a.py, `b.test.js:3` and Makefile. File "/usr/lib/python3/c.py", ../d.py, response.json(), v1.2'
-    assert task.paths_in(text) == ["src/a.py", "b.test.js", "Makefile"]
+    assert request.paths_in(text) == ["src/a.py", "b.test.js", "Makefile"]
 
 
-def test_a_models_size_is_read_from_its_name():
+def test_a_models_dialect_comes_from_its_family():
     small = ["HuggingFaceTB/SmolLM2-135M-Instruct", "qwen2.5-coder:1.5b", "llama3.2:1b"]
     capable = ["qwen3:8b", "Qwen3-30B-A3B", "gpt-4o-mini", "claude-sonnet-4-6", "mixtral-8x7b", "qwen2.5-7b-1m"]
-    assert [name for name in small + capable if too_small_for_tools(name)] == small
+    assert [name for name in small + capable if family_of("", name).dialect == "text"] == small

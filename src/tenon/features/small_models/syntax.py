@@ -53,6 +53,11 @@ class Definition(Struct, frozen=True):
         return self.head + self.doc + self.body
 
     @property
+    def length(self) -> int:
+        """Its lines, without the docstring."""
+        return self.end - self.first - self.doc.count("\n")
+
+    @property
     def hollow(self) -> bool:
         """Its body stands for code that is not there."""
         return self.body.strip() in ("...", "pass")
@@ -78,7 +83,8 @@ class Outline(Struct, frozen=True):
         return [definition for definition in self.definitions if definition.kind == "function"]
 
     def find(self, key: str) -> Definition | None:
-        return next((definition for definition in self.functions if definition.key == key), None)
+        """The last of that name, since overloads come before the function that they describe."""
+        return next((definition for definition in reversed(self.functions) if definition.key == key), None)
 
 
 def language_of(path: str) -> str:
@@ -96,7 +102,7 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r".*\n|.+", text)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=512)
 def outline(text: str, language: str) -> Outline:
     """Empty for a language that Tenon has no grammar for."""
     if language not in BY_ID:
@@ -123,6 +129,27 @@ def outline(text: str, language: str) -> Outline:
             imports_end = _end_row(node)
     broken = bool(syntax_problems(text, BY_ID[language]))
     return Outline(definitions, imports, imports_end, statements, _literal_rows(root), broken)
+
+
+def statements_around(text: str, language: str, row: int, most: int) -> range | None:
+    """The rows of whole statements that hold `row`, if there are such within `most` rows."""
+    line = lines_of(text)[row]
+    point = (row, len(line) - len(line.lstrip()))
+    node = parse(text.encode(errors="replace"), BY_ID[language]).descendant_for_point_range(point, point)
+    statement = None
+    while node and node.parent and _end_row(node) - node.start_point[0] <= most:
+        if re.search("block$|compound_statement|statement_list", node.parent.type) and node.is_named:
+            statement = node
+        node = node.parent
+    if statement is None:
+        return None
+    first, end = statement.start_point[0], _end_row(statement)
+    above, below = statement.prev_named_sibling, statement.next_named_sibling
+    if above and not _is_docstring(above) and end - above.start_point[0] <= most:
+        first = above.start_point[0]
+    if below and _end_row(below) - first <= most:
+        end = _end_row(below)
+    return range(first, end)
 
 
 def _literal_rows(root: Node) -> frozenset[int]:

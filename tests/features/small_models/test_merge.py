@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from tenon.core.text import fenced
+from tenon.features.small_models.merge import Unusable, merge
+from tenon.features.small_models.strategy import edits
 from tenon.providers.dialect.fences import fences
-from tenon.providers.dialect.merge import Unusable, merge
-from tenon.providers.dialect.text import edits
 
 MODULE = '''"""Shapes."""
 

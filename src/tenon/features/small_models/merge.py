@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tenon.providers.dialect.syntax import Definition, Outline, language_of, lines_of, outline, words
+from tenon.features.small_models.syntax import Definition, Outline, language_of, lines_of, outline, words
 
 SHORT_FILE_LINES = 10
 """A longer file is never replaced whole by less than half as much, unless the task is to remove something."""
