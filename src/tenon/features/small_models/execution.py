@@ -25,6 +25,7 @@ Execution = dict[str, dict[int, float]]
 """By file and row, from near 0 for a line that every test runs, to 1 for one that all the failing tests run alone."""
 
 MAX_TRACE_BYTES = 64 << 20
+TRACE_SECONDS = 120
 
 _GO_BLOCK = r"(?m)^(.+):(\d+)\.\d+,(\d+)\.\d+ \d+ (\d+)$"
 
@@ -107,7 +108,7 @@ async def _run(session: Session, command: str, variables: Mapping[str, str]) -> 
     action = Action(session, "trace", one_line(command, 200), [Run(command, folder)], asked_by="user", kind="verify")
 
     async def work() -> Outcome:
-        timeout = session.config.read(VerifySettings).verify_timeout
+        timeout = min(TRACE_SECONDS, session.config.read(VerifySettings).verify_timeout)
         shell = session.workspace.shell
         await shell.run(command, timeout=timeout, sandbox=action.sandbox, isolated=True, folder=folder, more=variables)
         return Outcome("", summary="saw which lines the tests run")

@@ -28,7 +28,7 @@ WEIGHTS = {
     "file": 0.5,
     "size": 1.0,
 }
-"""Chosen on one half of the bug fixes that benchmarks/bug_fixes.py collects."""
+"""Round numbers, which benchmarks/bug_fixes.py measures."""
 
 _CONSTRUCTORS = ("__init__", "__new__", "__call__", "__post_init__", "constructor")
 

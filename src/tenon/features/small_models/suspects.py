@@ -63,7 +63,8 @@ def clues_of(job: Job, failure: Failure, execution: Execution) -> ranking.Clues:
     for path in dict.fromkeys(place.path for place in in_tests):
         rows = [place.row for place in in_tests if place.path == path]
         tests = [test for test in job.outline(path).functions if any(test.first <= row < test.end for row in rows)]
-        tests += [test for test in job.outline(path).functions if test.name in failure.tests and test not in tests]
+        unplaced = set(failure.tests) - {test.name for test in tests}
+        tests += [test for test in job.outline(path).functions if test.name in unplaced]
         code += [test.text for test in tests[:MAX_FAILING_TESTS]]
         names += [test.key for test in tests[:MAX_FAILING_TESTS]]
     code += [failing_statement(job.files[place.path], place.row) for place in in_tests[:MAX_FAILING_TESTS]]

@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import sys
+import unittest
 from types import FrameType
 from typing import Any
 
@@ -17,6 +18,8 @@ FOLLOWED_CALLS = 8
 """Of one function in one test. Later calls are passed over, which keeps a hot loop quick."""
 FOLLOWED_LINES = 300
 """Of one call."""
+WATCHED_CALLS = 20_000
+"""Of one test. The rest of a heavier one runs unwatched, at its usual speed."""
 
 
 class Tracer:
@@ -25,12 +28,15 @@ class Tracer:
         self.target = target
         self.paths: dict[str, str] = {}
         self.test: FrameType | None = None
+        self.outside: dict[str, set[int]] = {}
+        """The lines that ran outside any test, while one runs."""
         self.begin()
 
     def begin(self) -> None:
         self.calls: dict[object, int] = {}
         self.lines: dict[str, set[int]] = {}
         self.raised = False
+        self.calls_left = WATCHED_CALLS
 
     def end(self, name: str) -> None:
         lines = {path: sorted(numbers) for path, numbers in self.lines.items()}
@@ -45,6 +51,10 @@ class Tracer:
         return self.paths[filename]
 
     def on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
+        self.calls_left -= 1
+        if self.calls_left < 0 and self.test:
+            sys.settrace(None)
+            return None
         code = frame.f_code
         path = self.paths.get(code.co_filename)
         if path is None:
@@ -58,7 +68,6 @@ class Tracer:
             return self.in_test
         self.calls[code] = count = self.calls.get(code, 0) + 1
         if count > FOLLOWED_CALLS:
-            frame.f_trace = None
             return None
         return self.follower(self.lines.setdefault(path, set()))
 
@@ -77,16 +86,43 @@ class Tracer:
 
     def in_test(self, frame: FrameType, event: str, _argument: object) -> Any:
         if event == "return":
-            self.test = None
-            self.end(frame.f_code.co_name)
-            self.lines = self.outside
+            self.end_test()
         else:
             self.raised = event == "exception"
         return self.in_test
 
+    def end_test(self) -> None:
+        if self.test:
+            self.end(self.test.f_code.co_name)
+            self.test = None
+            self.lines = self.outside
+
+    def resume(self) -> None:
+        """The runner is between two tests."""
+        if self.calls_left < 0 and self.test:
+            self.end_test()
+            sys.settrace(self.on_call)
+
+    def on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.putenv" and arguments[0] == b"PYTEST_CURRENT_TEST":
+            self.resume()
+
+    def install(self) -> None:
+        start_test = unittest.TestResult.startTest
+
+        def resume_and_start(result: unittest.TestResult, test: unittest.TestCase) -> None:
+            self.resume()
+            start_test(result, test)
+
+        unittest.TestResult.startTest = resume_and_start  # type: ignore[method-assign, assignment]
+        sys.addaudithook(self.on_audit)
+        atexit.register(self.finish)
+        sys.settrace(self.on_call)
+
     def finish(self) -> None:
         """What ran outside any test goes under the empty name."""
         sys.settrace(None)
+        self.end_test()
         self.end("")
 
 
@@ -102,6 +138,4 @@ def _load_the_usual_module() -> None:
 
 if __name__ == "sitecustomize":
     _load_the_usual_module()
-    _tracer = Tracer(os.environ["TENON_TRACE_ROOT"], os.environ["TENON_TRACE_FILE"])
-    atexit.register(_tracer.finish)
-    sys.settrace(_tracer.on_call)
+    Tracer(os.environ["TENON_TRACE_ROOT"], os.environ["TENON_TRACE_FILE"]).install()
