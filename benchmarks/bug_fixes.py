@@ -1,11 +1,11 @@
 """How often the text dialect suspects the function that a real bug fix changed. No model takes part.
 
     python benchmarks/bug_fixes.py collect tasks.jsonl CLONE... [--each 10]
-    python benchmarks/bug_fixes.py locate tasks.jsonl [--half tuning|held-out] [--subject]
+    python benchmarks/bug_fixes.py locate tasks.jsonl [--subject]
 
 A task is a commit whose message speaks of a fix, and which changes tests and exactly one function, in Python or Go.
-Its tests must pass on it, and fail on its parent's source. `collect` takes the newest such commits of each clone, and
-puts them into the two halves in turn. Both commands run the projects' tests, so use a machine that you can spare.
+Its tests must pass on it, and fail on its parent's source. `collect` takes the newest such commits of each clone.
+Both commands run the projects' tests, so use a machine that you can spare.
 """
 
 import argparse
@@ -47,7 +47,6 @@ class Task(msgspec.Struct):
     path: str
     function: str
     verify: str
-    half: str = ""
 
 
 def git(clone: str | Path, *words: str) -> str:
@@ -112,8 +111,7 @@ def is_sound(task: Task) -> bool:
 def collect(clones: list[str], each: int, target: Path) -> None:
     with target.open("ab") as file:
         for clone in clones:
-            for number, task in enumerate(islice(filter(is_sound, candidates(os.path.abspath(clone))), each)):
-                task.half = ("tuning", "held-out")[number % 2]
+            for task in islice(filter(is_sound, candidates(os.path.abspath(clone))), each):
                 file.write(msgspec.json.encode(task) + b"\n")
                 file.flush()
 
@@ -169,14 +167,13 @@ def main() -> None:
     parser.add_argument("tasks", type=Path)
     parser.add_argument("clones", nargs="*")
     parser.add_argument("--each", type=int, default=10, help="tasks from each clone (default: 10)")
-    parser.add_argument("--half", choices=("tuning", "held-out"), default="held-out")
     parser.add_argument("--subject", action="store_true", help=f"ask with the commit's subject, and not {REQUEST!r}")
     options = parser.parse_args()
     if options.command == "collect":
         collect(options.clones, options.each, options.tasks)
         return
     tasks = msgspec.json.Decoder(Task).decode_lines(options.tasks.read_bytes())
-    report([task for task in tasks if task.half == options.half], with_subject=options.subject)
+    report(tasks, with_subject=options.subject)
 
 
 if __name__ == "__main__":

@@ -84,16 +84,18 @@ def _failed_among(tests: list[_TracedTest], failure: Failure) -> list[_TracedTes
 async def _observe_go(
     session: Session, command: str, failure: Failure, folder: Path, find: Callable[[str], str | None]
 ) -> Execution:
-    """Go counts how often each block runs, so the failing tests are run alone and set against all."""
+    """Go counts how often each block runs, so the failing tests are run alone and set against all, less start-up."""
     profiles = []
-    for name, selection in (("failing", f"-run=^({'|'.join(failure.tests)})$"), ("every", "")):
+    for name, selection in (("none", "-run=^$"), ("failing", f"-run=^({'|'.join(failure.tests)})$"), ("every", "")):
         flags = f"{os.environ.get('GOFLAGS', '')} -covermode=count -coverpkg=./... -coverprofile={folder / name}"
         await _run(session, command, {"GOFLAGS": f"{flags} {selection}".strip()})
         counts = Counter[tuple[str, int, int]]()
         for file, first, last, count in re.findall(_GO_BLOCK, _text_of(folder / name)):
             counts[file, int(first), int(last)] += int(count)
         profiles.append(+counts)
-    failing, every = profiles
+    start_up, failing, every = profiles
+    failing -= start_up
+    every -= start_up
     paths = {file: find(f"/{file}") for file in {file for file, _, _ in failing}}
     execution: Execution = {}
     for (file, first, last), count in failing.items():

@@ -66,12 +66,18 @@ def read_failure(output: str, find: Callable[[str], str | None]) -> Failure:
         path = None if is_foreign else find(match[1].removeprefix("./").removeprefix("//"))
         if path:
             places.append(Place(path, int(match[2]) - 1, match.end()))
-    names = [name for failed in read_report(output).failures for name in re.findall(r"(?i)\btest\w*", failed)]
+    names = [name for failed in read_report(output).failures for name in _function_of(failed)]
     missing = []
     for match in (match for pattern in _MISSING for match in re.finditer(pattern, output)):
         groups = match.groupdict()
         missing.append(Missing(groups["name"] or groups["other"], groups.get("home") or ""))
     return Failure(output, list(dict.fromkeys(names)), places, list(dict.fromkeys(missing)))
+
+
+def _function_of(test: str) -> list[str]:
+    """In `test_a.py::test_b[1]`, `test_b (test_a.A)` or `TestB/case`, if there is one."""
+    name = re.split(r"[\[ ]", test)[0].rpartition("::")[2].partition("/")[0]
+    return re.findall(r"(?i)\btest\w*$", name)
 
 
 def errors(output: str) -> str:

@@ -18,17 +18,17 @@ MAX_CALL_DEPTH = 4
 LONG_FUNCTION_LINES = 60
 
 WEIGHTS = {
-    "ran": 1.0,
-    "particular": 2.0,
-    "traceback": 1.0,
-    "called": 1.0,
-    "named": 2.0,
-    "test's name": 1.0,
-    "same words": 1.0,
-    "file": 0.5,
-    "size": 1.0,
+    "ran": 2.5,
+    "particular": 3.0,
+    "traceback": 2.5,
+    "called": 3.0,
+    "named": 5.0,
+    "test's name": 3.0,
+    "same words": 2.5,
+    "file": 1.0,
+    "size": 3.0,
 }
-"""Round numbers, which benchmarks/bug_fixes.py measures."""
+"""Rounded from a fit to real bug fixes. benchmarks/bug_fixes.py measures them on others."""
 
 _CONSTRUCTORS = ("__init__", "__new__", "__call__", "__post_init__", "constructor")
 
@@ -76,14 +76,14 @@ def weigh(files: Mapping[str, str], clues: Clues) -> list[tuple[Suspect, Shares]
             "ran": float(bool(lines)),
             "particular": max(lines.values(), default=0),
             "traceback": 1 / (1 + depth) if frame else 0,
-            "called": near,
+            "called": 0 if clues.execution else near,  # What ran is the better witness.
             "named": float(function.name in names),
             "test's name": _share_of_name(suspect, " ".join([*clues.tests, clues.task])),
             "same words": like,
             "file": _share_of_file(suspect.path, clues),
             "size": min(1, math.log1p(function.body.count("\n")) / math.log(LONG_FUNCTION_LINES)),
         }
-        if any(shares[clue] for clue in ("ran", "traceback", "called", "named")):
+        if lines or frame or near or function.name in names:
             weighed.append((suspect._replace(row=frame.row if frame else _likeliest_row(lines)), shares))
     return weighed
 
