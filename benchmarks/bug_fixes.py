@@ -31,8 +31,8 @@ from tenon.engine import Draft, Extension, Session
 from tenon.evidence.verify import run_verify
 from tenon.features.small_models import execution, looking, ranking, suspects
 from tenon.features.small_models.failure import read_failure
-from tenon.features.small_models.job import Job, Suspect
-from tenon.features.small_models.sources import Sources, is_source
+from tenon.features.small_models.job import Assignment, Suspect
+from tenon.features.small_models.sources import ProjectFiles, is_source
 from tenon.features.small_models.syntax import language_of, outline
 
 TEST_SECONDS = 60
@@ -121,8 +121,8 @@ async def weigh(task: Task, request: str) -> Weighed:
     weighed: Weighed = []
 
     async def locate(session: Session, _message: User) -> str:
-        job = Job(request, verify=task.verify)
-        sources = await Sources.of(session)
+        job = Assignment(request, verify=task.verify)
+        sources = await ProjectFiles.of(session)
         await looking.look_around(sources, job)
         failure = read_failure((await run_verify(session, task.verify)).output, sources.find)
         await sources.open(job, [place.path for place in failure.places])

@@ -32,3 +32,22 @@ async def test_a_verify_command_is_never_ignored_in_silence(project):
     result = await project.turn(verify="false", disable_plugins=["verify"])
     assert result.status == "done"
     assert "the verify command is not run" in project.notices
+
+
+async def test_a_postponed_feature_adds_nothing_that_a_headless_turn_would_miss(project):
+    async with project.session() as session:
+        registry = session.registry
+        assert registry.postponed
+        before = (
+            dict(registry.tools),
+            {point: list(hooks) for point, hooks in registry.hooks.items()},
+            dict(registry.services),
+        )
+        assert registry.command("commit")
+        assert (registry.tools, registry.hooks, registry.services) == before
+
+
+async def test_the_keys_of_a_postponed_feature_are_known(project):
+    project.config('theme = "dark"\nthme = "dark"')
+    await project.turn("Done.")
+    assert "unknown key thme" in project.notices and "unknown key theme" not in project.notices

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tenon.workspace.snapshots import SnapshotError, Snapshots, budget, pruning, scan
+from tenon.workspace.snapshots import SnapshotError, Snapshots, budget, pruning, repositories, scan
 
 
 @pytest.fixture
@@ -192,3 +192,17 @@ async def test_a_home_folder_and_too_many_files_are_refused(snapshots, root, tmp
     monkeypatch.setenv("HOME", str(root))
     with pytest.raises(SnapshotError, match="home folder"):
         await Snapshots(root, tmp_path / "state").capture()
+
+
+async def test_gits_state_is_not_read_again_after_git_has_only_looked(snapshots, monkeypatch):
+    sh(snapshots.root, "git init -q; touch -d yesterday a; git add a; git commit -qm Start; git status")
+    await snapshots.capture()
+    reads = []
+    read_state = repositories.read_state
+    monkeypatch.setattr(repositories, "read_state", lambda *a, **k: reads.append(a) or read_state(*a, **k))
+    sh(snapshots.root, "git status")
+    await snapshots.capture()
+    assert not reads
+    sh(snapshots.root, "git branch other")
+    await snapshots.capture()
+    assert reads

@@ -78,8 +78,7 @@ class Exchange:
                     self._heard = time.monotonic()
                     match part:
                         case Delta():
-                            if self._enough and not part.reasoning:
-                                reply = self._enough("".join(self.streamed), part.text)
+                            reply = self._early_reply(part)
                             if reply:
                                 break
                             self._delta(part)
@@ -119,6 +118,11 @@ class Exchange:
             silent = time.monotonic() - self._heard
             if silent >= SILENCE_SECONDS:
                 self._session.emit(Progress(f"Waiting for {self._model.info.name}, silent for {silent:.0f} s"))
+
+    def _early_reply(self, delta: Delta) -> Assistant | None:
+        if self._enough is None or delta.reasoning:
+            return None
+        return self._enough("".join(self.streamed), delta.text)
 
     def _delta(self, delta: Delta) -> None:
         output = self._unreported.output + max(1, text_tokens(delta.text))

@@ -1,6 +1,8 @@
 """The checks that a turn ran, each with the state of the files that it saw."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -70,25 +72,23 @@ class Timeline(Struct, frozen=True):
 
 async def read_timeline(work: Work, snapshots: Snapshots, now: str) -> Timeline:
     """`now` is a snapshot of the project, or empty if none could be taken."""
+    states = _States(work, snapshots, now)
     places = []
     setups = 0
-    chores: list[str] = []
+    chores: tuple[str, ...] = ()
     for at, step in enumerate(work.steps):
-        later = work.steps[at + 1 :]
         setups += step.script.sets_up or step.entry.background
         if not step.entry.ran:
             continue
         if not _only_edits_source(step):
-            chores += step.script.chores
+            chores += tuple(step.script.chores)
         before = after = None
         if ran_code(step):
-            after = await _moment(work, at + 1, step.entry.after, snapshots, now, setups)
+            before = after = await states.after(at + 1, step.entry.after)
             if step.edits:
-                before = await _moment(work, at, step.entry.before, snapshots, now, setups)
-            else:
-                before = after
-            before, after = (moment and replace(moment, chores=tuple(chores)) for moment in (before, after))
-        places.append(_Place(step, step.entry.ran, before, after, not any(each.edits for each in later)))
+                before = await states.after(at, step.entry.before)
+            before, after = (moment and replace(moment, setups=setups, chores=chores) for moment in (before, after))
+        places.append(_Place(step, step.entry.ran, before, after, states.is_final(at + 1)))
     return Timeline(places)
 
 
@@ -103,18 +103,40 @@ def _only_edits_source(step: ObservedStep) -> bool:
     return bool(step.edits) and is_plain_edit and not step.entry.outside
 
 
-async def _moment(work: Work, done: int, snapshot: str, snapshots: Snapshots, now: str, setups: int) -> Moment | None:
-    """The state after the first `done` steps, of which `snapshot` was taken."""
-    later = work.steps[done:]
-    if any(step.entry.blind and not step.only_checks for step in later):
-        return None
-    edited_later = net(change for step in later for change in step.edits)
-    since = list(edited_later.values())
-    if snapshot and now:  # Then the user's own edits show too.
-        changes = await snapshots.diff(snapshot, now)
-        since = [change for change in changes if _matters(change, work, edited_later)]
-    earlier = net(change for step in work.steps[:done] for change in step.edits)
-    return Moment(frozenset(earlier), {change.path: change.before for change in since}, setups)
+class _States:
+    """The states that the project went through. Each is worked out once, however many checks saw it."""
+
+    def __init__(self, work: Work, snapshots: Snapshots, now: str) -> None:
+        self._work = work
+        self._snapshots = snapshots
+        self._now = now
+        self._edits = [step.edits for step in work.steps if step.edits]
+        self._editing = [at for at, step in enumerate(work.steps) if step.edits]
+        blind = [at for at, step in enumerate(work.steps) if step.entry.blind and not step.only_checks]
+        self._last_blind = max(blind, default=-1)
+        self._known: dict[tuple[int, str], Moment] = {}
+
+    def is_final(self, done: int) -> bool:
+        """Whether no step after the first `done` edited anything."""
+        return not self._editing or self._editing[-1] < done
+
+    async def after(self, done: int, snapshot: str) -> Moment | None:
+        """The state after the first `done` steps, of which `snapshot` was taken."""
+        if self._last_blind >= done:
+            return None
+        key = (bisect_left(self._editing, done), snapshot)
+        if key not in self._known:
+            self._known[key] = await self._work_out(*key)
+        return self._known[key]
+
+    async def _work_out(self, edits_done: int, snapshot: str) -> Moment:
+        edited_later = net(chain.from_iterable(self._edits[edits_done:]))
+        since = list(edited_later.values())
+        if snapshot and self._now:  # Then the user's own edits show too.
+            changes = await self._snapshots.diff(snapshot, self._now)
+            since = [change for change in changes if _matters(change, self._work, edited_later)]
+        earlier = net(chain.from_iterable(self._edits[:edits_done]))
+        return Moment(frozenset(earlier), {change.path: change.before for change in since})
 
 
 def _matters(change: Change, work: Work, edited_later: dict[str, Change]) -> bool:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
@@ -114,7 +115,7 @@ class Shell:
         isolated: bool = False,
         folder: Path | None = None,
         limit: int = 30_000,
-        more: Mapping[str, str] | None = None,
+        more: Mapping[str, str] = MappingProxyType({}),
     ) -> Finished:
         """Run a command to its end or its deadline, in the sandbox if it is given a view of it.
 
@@ -124,7 +125,7 @@ class Shell:
         """
         seconds = min(timeout or self._settings.shell_timeout, MAX_SECONDS)
         confinement, env = await self._prepare(command, sandbox, isolated)
-        env |= more or {}
+        env |= more
         cwd = folder or (self.root if isolated else self._working_folder(confinement))
         carries_over = not (isolated or folder)
         running = self._launch(command, cwd, env, confinement, on_output)

@@ -399,3 +399,11 @@ def test_the_flags_reach_the_embedded_model(project):
     settings = ModelSettings(model="local", dialect="native", context_window=2000)
     info = open_local("local", settings, project.home).info
     assert (info.dialect, info.context_window) == ("native", 2000)
+
+
+async def test_a_long_docstring_is_not_shown_and_is_kept(project, model, turn):
+    source = 'def double(n):\n    """' + "A story.\n    " * 30 + '"""\n    return n * n\n'
+    project.write("calc.py", source)
+    project.write("test_calc.py", CHECK)
+    await turn("Fix the failing test.", code('def double(n):\n    """Mine."""\n    return n * 2'), verify=VERIFY)
+    assert "A story" not in model.seen and project.read("calc.py") == source.replace("n * n", "n * 2")

@@ -15,6 +15,8 @@ from tenon.workspace.process import run_git
 
 GIT_SECONDS = 0.5
 """In a tree so large that git needs longer, the model is told only the branch."""
+MAX_INDEX_BYTES = 1_000_000
+"""So it is at once where git's index shows some 10,000 files or more."""
 
 
 class InstructionSettings(Struct, frozen=True):
@@ -60,13 +62,16 @@ def _shell(system: str) -> str:
 
 
 async def _git_state(root: Path) -> str:
-    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    if top is None:
         return "not a repository"
     try:
-        status = await run_git(
-            root, "--no-optional-locks", "status", "--porcelain", "--branch", ".", timeout=GIT_SECONDS
-        )
-        if status.timed_out:
+        index = top / ".git" / "index"
+        status = None
+        if not (index.is_file() and index.stat().st_size > MAX_INDEX_BYTES):
+            words = ("--no-optional-locks", "status", "--porcelain", "--branch", ".")
+            status = await run_git(root, *words, timeout=GIT_SECONDS)
+        if status is None or status.timed_out:
             branch = await run_git(root, "branch", "--show-current", timeout=GIT_SECONDS)
             return one_line(readable_text(branch.stdout)) or "unknown"
     except (TenonError, OSError):

@@ -14,7 +14,7 @@ from tenon.core.tokens import tokens_of
 from tenon.engine import Session
 from tenon.engine.requests import Enough, Exchange
 from tenon.features.small_models.attempts import Attempt
-from tenon.features.small_models.job import Job
+from tenon.features.small_models.job import Assignment
 from tenon.features.small_models.merge import Unusable
 from tenon.features.small_models.syntax import language_of
 from tenon.providers.dialect.fences import fences
@@ -33,7 +33,7 @@ def room_of(session: Session) -> int:
     return (session.window or DEFAULT_WINDOW) // 3 * CHARS_PER_TOKEN
 
 
-async def ask(session: Session, job: Job, attempt: Attempt) -> Assistant:
+async def ask(session: Session, job: Assignment, attempt: Attempt) -> Assistant:
     """On the user's own machine the answer ends with its code, since what follows only costs time."""
     earlier = _recent(job, room_of(session) // 4) if attempt.follows_conversation else []
     question = User([Text("\n\n".join(filter(None, [job.rules, attempt.prompt]))), *job.images])
@@ -45,7 +45,7 @@ async def ask(session: Session, job: Job, attempt: Attempt) -> Assistant:
         return Assistant([], stop="length")
 
 
-async def answer(session: Session, job: Job, since: Sequence[Message]) -> Assistant:
+async def answer(session: Session, job: Assignment, since: Sequence[Message]) -> Assistant:
     """Plain chat: the question, the files that it names, and as much of the conversation as fits.
 
     `since` is what has followed the question, such as calls that the model made after all, and their results.
@@ -88,7 +88,7 @@ async def _send(session: Session, messages: list[Message], temperature: float, e
     return rescue(reply, replace(request, tools=tools)) or reply
 
 
-def _recent(job: Job, room: int) -> list[Message]:
+def _recent(job: Assignment, room: int) -> list[Message]:
     """The words of the latest earlier turns, from a message of the user's on."""
     kept: list[Message] = []
     for message in reversed(job.earlier):

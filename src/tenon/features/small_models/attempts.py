@@ -13,7 +13,7 @@ from tenon.core.messages import Assistant
 from tenon.core.text import fenced
 from tenon.features.small_models import request
 from tenon.features.small_models.examples import by_its_name, examples
-from tenon.features.small_models.job import Fault, Job, Suspect, Try
+from tenon.features.small_models.job import Assignment, Fault, Suspect, Try
 from tenon.features.small_models.merge import Unusable, merge, realigned, restore, without
 from tenon.features.small_models.prompting import MAX_CONTEXT_CHARS, attached, paragraphs, render, tail, titled
 from tenon.features.small_models.suspects import Gap
@@ -61,7 +61,7 @@ class Attempt(ABC):
 class FunctionAttempt(Attempt):
     """The next thing to try for a fault: its least tried function, in the next wording."""
 
-    def __init__(self, job: Job, fault: Fault) -> None:
+    def __init__(self, job: Assignment, fault: Fault) -> None:
         self._job = job
         self._target = target = _least_tried(job, fault)
         used = [entry.wording for entry in job.tries if entry[:2] == target.id]
@@ -195,7 +195,7 @@ class FunctionAttempt(Attempt):
 class LinesAttempt(Attempt):
     """A few lines of a long function. Asked for all of it, a small model is slow, and slips while it copies."""
 
-    def __init__(self, job: Job, fault: Fault, target: Suspect, rows: range) -> None:
+    def __init__(self, job: Assignment, fault: Fault, target: Suspect, rows: range) -> None:
         self._job = job
         self._whole = FunctionAttempt(job, fault)
         self._target = target
@@ -215,7 +215,7 @@ class LinesAttempt(Attempt):
         )
 
     @classmethod
-    def if_long(cls, job: Job, fault: Fault) -> "LinesAttempt | None":
+    def if_long(cls, job: Assignment, fault: Fault) -> "LinesAttempt | None":
         target = _least_tried(job, fault)
         if target.row is None or target.definition.length <= MAX_REWRITE_LINES or job.was_tried(target):
             return None
@@ -241,7 +241,7 @@ class LinesAttempt(Attempt):
 class GapAttempt(Attempt):
     """A function that is not there yet."""
 
-    def __init__(self, job: Job, gap: Gap) -> None:
+    def __init__(self, job: Assignment, gap: Gap) -> None:
         self._job = job
         self._gap = gap
         self.record = Try(gap.path, ".".join(filter(None, [gap.owner, gap.name])), "add")
@@ -268,7 +268,7 @@ class GapAttempt(Attempt):
         return {path: merge(path, self._job.files[path], code, whole=False, unseen=others)}
 
 
-def _least_tried(job: Job, fault: Fault) -> Suspect:
+def _least_tried(job: Assignment, fault: Fault) -> Suspect:
     """As it stands in its file now."""
     target = min(fault.chain, key=lambda each: sum(entry[:2] == each.id for entry in job.tries))
     same_name = [each for each in job.outline(target.path).functions if each.key == target.definition.key]
@@ -276,7 +276,7 @@ def _least_tried(job: Job, fault: Fault) -> Suspect:
     return target._replace(definition=nearest)
 
 
-def _without_failed_guesses(job: Job, target: Suspect, texts: dict[str, str] | None = None) -> dict[str, str]:
+def _without_failed_guesses(job: Assignment, target: Suspect, texts: dict[str, str] | None = None) -> dict[str, str]:
     """`texts`, in which the other functions that were changed to no avail go back to what the user wrote."""
     texts = dict(texts or {})
     for path, key in {entry[:2] for entry in job.tries if entry.key} - job.mended - {target.id}:
@@ -289,10 +289,10 @@ def _without_failed_guesses(job: Job, target: Suspect, texts: dict[str, str] | N
 
 
 def _as_shown(function: Definition) -> str:
-    """A long docstring is cut to its first paragraph, since the model would spend its time copying it."""
-    if function.doc.count("\n") <= MAX_ASKED_LINES:
-        return function.comment + function.text
-    return function.head + function.doc.partition("\n\n")[0] + function.doc[-3:] + function.body
+    """A long docstring is left out, since the model would spend its time copying it. Merging keeps it."""
+    if function.has_long_doc:
+        return function.comment + function.head + function.body
+    return function.comment + function.text
 
 
 def _defines(code: str, name: str, language: str) -> bool:

@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from tenon.core.languages import is_test
-from tenon.features.small_models.job import Job
+from tenon.features.small_models.job import Assignment
 from tenon.features.small_models.syntax import lines_of, words
 
 MAX_EXAMPLES = 5
@@ -13,7 +13,7 @@ MAX_EXAMPLE_CHARS = 200
 _CHECKS = re.compile(r"assert|expect|\bcheck|\bwant\b|[=!]=", re.I)
 
 
-def examples(job: Job, name: str) -> list[str]:
+def examples(job: Assignment, name: str) -> list[str]:
     """Lines of the tests that check a call of `name`."""
     texts = [by_its_name(job, name, text) for text in _tests(job)]
     calls = (
@@ -25,7 +25,7 @@ def examples(job: Job, name: str) -> list[str]:
     return [call for call in dict.fromkeys(calls) if len(call) <= MAX_EXAMPLE_CHARS][:MAX_EXAMPLES]
 
 
-def by_its_name(job: Job, name: str, code: str) -> str:
+def by_its_name(job: Assignment, name: str, code: str) -> str:
     """Tests may call a function under another name: imported `as` one, or handed to a helper that checks it."""
     tests = "\n".join(_tests(job))
     own = re.escape(name)
@@ -54,7 +54,7 @@ def is_a_check(code: str) -> bool:
     return bool(_CHECKS.search(code))
 
 
-def _tests(job: Job) -> list[str]:
+def _tests(job: Assignment) -> list[str]:
     return [text for path, text in job.files.items() if is_test(path)]
 
 

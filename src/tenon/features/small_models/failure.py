@@ -29,7 +29,7 @@ _MISSING = (
 )
 
 
-class Place(NamedTuple):
+class NamedLine(NamedTuple):
     path: str
     row: int
     """From 0."""
@@ -47,12 +47,12 @@ class Failure(Struct, frozen=True):
     output: str
     tests: list[str]
     """The failed tests, each by the name of its function."""
-    places: list[Place]
+    places: list[NamedLine]
     missing: list[Missing]
     """What the output says is not there."""
 
     @property
-    def innermost_first(self) -> list[Place]:
+    def innermost_first(self) -> list[NamedLine]:
         """Python prints the innermost call last, and the other languages print it first."""
         return [*reversed(self.places)] if any(place.path.endswith(".py") for place in self.places) else self.places
 
@@ -65,7 +65,7 @@ def read_failure(output: str, find: Callable[[str], str | None]) -> Failure:
         is_foreign = re.search(r"site-packages|node_modules|/lib/python|/src/(runtime|testing)/", match[1])
         path = None if is_foreign else find(match[1].removeprefix("./").removeprefix("//"))
         if path:
-            places.append(Place(path, int(match[2]) - 1, match.end()))
+            places.append(NamedLine(path, int(match[2]) - 1, match.end()))
     names = [name for failed in read_report(output).failures for name in _function_of(failed)]
     missing = []
     for match in (match for pattern in _MISSING for match in re.finditer(pattern, output)):

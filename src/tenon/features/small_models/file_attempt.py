@@ -9,7 +9,7 @@ from tenon.core.text import fenced
 from tenon.features.small_models import request, suspects
 from tenon.features.small_models.attempts import TEMPERATURES, Attempt
 from tenon.features.small_models.examples import MAX_EXAMPLES, examples
-from tenon.features.small_models.job import Job, Suspect, Try
+from tenon.features.small_models.job import Assignment, Suspect, Try
 from tenon.features.small_models.merge import Unusable, merge, realigned
 from tenon.features.small_models.prompting import attached, paragraphs, render, tail, titled
 from tenon.features.small_models.syntax import LANGUAGES, language_of, outline, same_code
@@ -24,7 +24,7 @@ class FileAttempt(Attempt):
 
     follows_conversation = True
 
-    def __init__(self, job: Job, room: int) -> None:
+    def __init__(self, job: Assignment, room: int) -> None:
         self._job = job
         self.record = Try("", "", "edit")
         self.temperature = TEMPERATURES[min(job.tries.count(self.record), len(TEMPERATURES) - 1)]

@@ -38,7 +38,7 @@ class Try(NamedTuple):
     wording: str
 
 
-class Job(Struct):
+class Assignment(Struct):
     task: str
     attachments: list[Attachment] = []
     images: list[Image] = []

@@ -5,8 +5,8 @@ import re
 from tenon.core.languages import is_test
 from tenon.core.messages import Assistant
 from tenon.features.small_models import request
-from tenon.features.small_models.job import Job
-from tenon.features.small_models.sources import Sources
+from tenon.features.small_models.job import Assignment
+from tenon.features.small_models.sources import ProjectFiles
 
 MAX_DEFINING_FILES = 6
 MAX_UNNAMED_TESTS = 3
@@ -14,7 +14,7 @@ MAX_UNNAMED_TESTS = 3
 _REFERS_BACK = r"(?i)\b(it|its|that|this|them|also|now|again|instead|still)\b"
 
 
-async def look_around(sources: Sources, job: Job) -> None:
+async def look_around(sources: ProjectFiles, job: Assignment) -> None:
     """Bring into view what the task names: its files, its functions, and their tests."""
     job.mentions = _mentions(job)
     found = {mention: sources.find(mention) for mention in job.mentions}
@@ -30,12 +30,12 @@ async def look_around(sources: Sources, job: Job) -> None:
         await _open_definitions(sources, job, [name for name in names if not name.isalpha() or f"`{name}" in job.task])
 
 
-async def look_at_helpers(sources: Sources, job: Job, code: str) -> None:
+async def look_at_helpers(sources: ProjectFiles, job: Assignment, code: str) -> None:
     """Bring into view what this code calls."""
     await _open_definitions(sources, job, re.findall(r"(?<![\w.])([A-Za-z_]\w+)\(", code))
 
 
-async def _look_for_change(sources: Sources, job: Job, names: list[str]) -> None:
+async def _look_for_change(sources: ProjectFiles, job: Assignment, names: list[str]) -> None:
     await sources.open(job, filter(None, map(sources.find, request.paths_in(job.verify))))
     if all(map(is_test, job.named_files)) and not job.new_files:
         await _open_definitions(sources, job, names)
@@ -48,14 +48,14 @@ async def _look_for_change(sources: Sources, job: Job, names: list[str]) -> None
         await look_at_helpers(sources, job, "\n".join(job.files.values()))
 
 
-async def _open_definitions(sources: Sources, job: Job, names: list[str]) -> None:
+async def _open_definitions(sources: ProjectFiles, job: Assignment, names: list[str]) -> None:
     in_view = {definition.name for path in job.versions for definition in job.outline(path).definitions}
     wanted = [name for name in dict.fromkeys(names) if name not in in_view]
     if wanted:
         await sources.open(job, (await sources.defining(wanted))[:MAX_DEFINING_FILES])
 
 
-def _mentions(job: Job) -> list[str]:
+def _mentions(job: Assignment) -> list[str]:
     """A follow-up that names no file is about the one that was last edited."""
     named = [*(item.path for item in job.attachments if item.path), *request.paths_in(job.task)]
     if named or not re.search(_REFERS_BACK, job.task):

@@ -193,7 +193,8 @@ def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
     elif not head.lstrip().startswith("@"):
         head = "".join(re.findall(r"^[ \t]*@.*\n", known.head, re.M)) + head
     # A stub's docstring is the task. A model that fills the stub copies it carelessly, examples and all.
-    if known.doc and new.body.startswith("\n") and (not new.doc or (known.stub and not new.stub)):
+    keeps_doc = not new.doc or known.has_long_doc or (known.stub and not new.stub)
+    if known.doc and new.body.startswith("\n") and keeps_doc:
         return head + known.doc + "\n" + rest.split("\n", new.doc.count("\n") + 1)[-1]
     return head + rest
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from string import Template
 
 from tenon.core.text import clip, fenced
-from tenon.features.small_models.job import Job
+from tenon.features.small_models.job import Assignment
 
 MAX_CONTEXT_CHARS = 1500
 MAX_FAILURE_CHARS = 1200
 
 
-def attached(job: Job) -> str:
+def attached(job: Assignment) -> str:
     return paragraphs(
         *(clip(item.render(), 2 * MAX_CONTEXT_CHARS) for item in job.attachments if item.path not in job.versions)
     )

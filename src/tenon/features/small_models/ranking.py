@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tenon.features.small_models import request
 from tenon.features.small_models.execution import Execution
-from tenon.features.small_models.failure import Place
+from tenon.features.small_models.failure import NamedLine
 from tenon.features.small_models.job import Suspect
 from tenon.features.small_models.syntax import language_of, outline, words
 
@@ -43,7 +43,7 @@ class Clues(Struct, frozen=True):
     code: str
     """That of the failing tests."""
     error: str
-    frames: list[Place]
+    frames: list[NamedLine]
     """The innermost first."""
     execution: Execution
 
@@ -102,7 +102,7 @@ def _likeliest_row(lines: Mapping[int, float]) -> int | None:
     return max(lines, key=lambda row: lines[row])
 
 
-def _frame_in(suspect: Suspect, frames: list[Place]) -> tuple[int, Place | None]:
+def _frame_in(suspect: Suspect, frames: list[NamedLine]) -> tuple[int, NamedLine | None]:
     for depth, frame in enumerate(frames):
         if frame.path == suspect.path and suspect.definition.first <= frame.row < suspect.definition.end:
             return depth, frame

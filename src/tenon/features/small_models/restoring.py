@@ -7,10 +7,10 @@ from tenon.core.errors import ToolError
 from tenon.core.text import name_some
 from tenon.core.tools import Outcome
 from tenon.engine import Action, Session, perform
-from tenon.features.small_models.job import Job
+from tenon.features.small_models.job import Assignment
 
 
-async def put_back(session: Session, job: Job) -> None:
+async def put_back(session: Session, job: Assignment) -> None:
     """A file that someone else has changed meanwhile stops it. Raises TenonError."""
     places = {path: session.workspace.resolve(path) for path in job.changed}
     if not places:
@@ -25,7 +25,7 @@ async def put_back(session: Session, job: Job) -> None:
     await perform(action, work)
 
 
-def _restore(action: Action, job: Job, path: str, place: Path) -> None:
+def _restore(action: Action, job: Assignment, path: str, place: Path) -> None:
     file = action.read(place)
     if action.session.masked(file.text) != job.files[path]:
         raise ToolError(f"{path} was changed meanwhile")

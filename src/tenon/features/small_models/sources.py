@@ -14,7 +14,7 @@ from tenon.core.text import plural
 from tenon.core.tools import Outcome
 from tenon.engine import Action, Session, perform
 from tenon.features.small_models import request
-from tenon.features.small_models.job import Job
+from tenon.features.small_models.job import Assignment
 from tenon.features.small_models.syntax import language_of, outline
 from tenon.workspace.files import Seen, version_of
 from tenon.workspace.grep import grep
@@ -40,14 +40,14 @@ def is_source(path: str, text: str = "") -> bool:
     return not any(re.search(_GENERATED, line) for line in text.split("\n", _HEADER_LINES)[:_HEADER_LINES])
 
 
-class Sources:
+class ProjectFiles:
     def __init__(self, session: Session, paths: list[str]) -> None:
         self._session = session
         self.paths = paths
         self._texts: dict[str, str] = {}
 
     @classmethod
-    async def of(cls, session: Session) -> "Sources":
+    async def of(cls, session: Session) -> "ProjectFiles":
         return cls(session, await list_files(session.root))
 
     def find(self, mention: str) -> str | None:
@@ -61,7 +61,7 @@ class Sources:
             return max(matches, key=len, default=None)
         return min(matches, key=len, default=None)
 
-    async def open(self, job: Job, paths: Iterable[str]) -> None:
+    async def open(self, job: Assignment, paths: Iterable[str]) -> None:
         """Bring files into the job's view. The user sees each being read, and is asked where a rule says so."""
         for path in dict.fromkeys(paths):
             if path not in job.versions and path not in job.unreadable:
@@ -70,7 +70,7 @@ class Sources:
                 except TenonError as error:
                     job.unreadable[path] = str(error)
 
-    def refresh(self, job: Job) -> None:
+    def refresh(self, job: Assignment) -> None:
         """Take up what the files in view hold now."""
         for path, texts in job.versions.items():
             self._texts.pop(path, None)

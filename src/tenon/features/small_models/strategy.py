@@ -14,10 +14,10 @@ from tenon.features.small_models import asking, execution, looking, request, sus
 from tenon.features.small_models.attempts import Attempt, FunctionAttempt, GapAttempt, LinesAttempt
 from tenon.features.small_models.failure import Failure, read_failure
 from tenon.features.small_models.file_attempt import FileAttempt
-from tenon.features.small_models.job import Fault, Job
+from tenon.features.small_models.job import Assignment, Fault
 from tenon.features.small_models.merge import Unusable
 from tenon.features.small_models.restoring import put_back
-from tenon.features.small_models.sources import Sources
+from tenon.features.small_models.sources import ProjectFiles
 from tenon.features.small_models.syntax import lines_of
 from tenon.project.rule_files import RuleExplainer
 from tenon.providers.dialect.fences import fences
@@ -47,7 +47,7 @@ async def next_step(session: Session) -> Assistant:
     messages = reversed(session.history.messages)
     prompt = next((message for message in messages if isinstance(message, User) and message.source != "tenon"), None)
     if running.steps is None or prompt is not running.prompt:
-        running.steps = Strategy(session, job_of(session), await Sources.of(session)).steps()
+        running.steps = Strategy(session, job_of(session), await ProjectFiles.of(session)).steps()
         running.prompt = prompt
     steps = running.steps
     running.steps = None
@@ -57,28 +57,34 @@ async def next_step(session: Session) -> Assistant:
     return reply
 
 
-def job_of(session: Session) -> Job:
+def job_of(session: Session) -> Assignment:
     messages = session.history.messages
     prompts = [at for at, message in enumerate(messages) if isinstance(message, User) and message.source == "prompt"]
     start = prompts[-1] if prompts else 0
     said = [message for message in messages[start:] if isinstance(message, User) and message.source != "tenon"]
     parts = [part for message in said for part in message.parts]
-    job = Job(
+    job = Assignment(
         "\n".join(message.text for message in said).strip(),
         [part for part in parts if isinstance(part, Attachment)],
         [part for part in parts if isinstance(part, Image)],
         messages[max(0, start - EARLIER_MESSAGES) : start],
         verify_command(session),
     )
-    answered = any(isinstance(message, Assistant) and not message.calls for message in messages[start:])
-    last = messages[-1]
-    if answered and isinstance(last, User) and last.source == "tenon":
-        job.failure = "\n".join(part.text for part in last.parts if isinstance(part, Text | Attachment))
+    job.failure = _sent_back(messages[start:])
     return job
 
 
+def _sent_back(messages: list[Message]) -> str:
+    """What a hook or a check said against a finished answer."""
+    has_answered = any(isinstance(message, Assistant) and not message.calls for message in messages)
+    last = messages[-1]
+    if not (has_answered and isinstance(last, User) and last.source == "tenon"):
+        return ""
+    return "\n".join(part.text for part in last.parts if isinstance(part, Text | Attachment))
+
+
 class Strategy:
-    def __init__(self, session: Session, job: Job, sources: Sources) -> None:
+    def __init__(self, session: Session, job: Assignment, sources: ProjectFiles) -> None:
         self._session = session
         self._job = job
         self._sources = sources

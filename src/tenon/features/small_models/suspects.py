@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from tenon.core.languages import is_test
 from tenon.features.small_models import ranking, request
-from tenon.features.small_models.examples import failing_statement, is_a_check
+from tenon.features.small_models.examples import by_its_name, failing_statement, is_a_check
 from tenon.features.small_models.execution import Execution
-from tenon.features.small_models.failure import Failure, Missing, Place, errors
-from tenon.features.small_models.job import Fault, Job, Suspect
-from tenon.features.small_models.sources import Sources, is_source
+from tenon.features.small_models.failure import Failure, Missing, NamedLine, errors
+from tenon.features.small_models.job import Assignment, Fault, Suspect
+from tenon.features.small_models.sources import ProjectFiles, is_source
 from tenon.features.small_models.syntax import language_of, outline, words
 
 MAX_STUBS = 8
@@ -27,14 +27,14 @@ class Gap(NamedTuple):
     check: str
 
 
-def functions(job: Job) -> list[Suspect]:
+def functions(job: Assignment) -> list[Suspect]:
     """Those in view that may be edited."""
     paths = [path for path in job.versions if not is_test(path)]
     found = (Suspect(path, function) for path in paths for function in job.outline(path).functions)
     return [target for target in found if target.definition.owner != "tests"]
 
 
-def named(job: Job) -> list[Suspect]:
+def named(job: Assignment) -> list[Suspect]:
     """The functions that the task names: those written like code, else any whose name is one of its words."""
     everything = functions(job)
     for names in (set(request.names_in(job.task)), request.words_in(job.task)):
@@ -44,7 +44,7 @@ def named(job: Job) -> list[Suspect]:
     return []
 
 
-def stubs(job: Job) -> list[Suspect]:
+def stubs(job: Assignment) -> list[Suspect]:
     """The empty functions that the task is about."""
     if request.removable(job.task) or request.asks_for_tests(job.task):
         return []
@@ -55,7 +55,7 @@ def stubs(job: Job) -> list[Suspect]:
     return chosen[:MAX_STUBS]
 
 
-def clues_of(job: Job, failure: Failure, execution: Execution) -> ranking.Clues:
+def clues_of(job: Assignment, failure: Failure, execution: Execution) -> ranking.Clues:
     """The files that the failure names must be in view."""
     in_tests = _places_in_tests(job, failure)
     code = []
@@ -74,13 +74,13 @@ def clues_of(job: Job, failure: Failure, execution: Execution) -> ranking.Clues:
     return ranking.Clues(job.task, names or failure.tests, files, text, errors(failure.output), frames, execution)
 
 
-async def files_to_search(sources: Sources, job: Job, clues: ranking.Clues) -> dict[str, str]:
+async def files_to_search(sources: ProjectFiles, job: Assignment, clues: ranking.Clues) -> dict[str, str]:
     known = [*job.named_files, *(frame.path for frame in clues.frames), *clues.execution]
     names = [*request.names_in(job.task), *re.findall(r"\b([A-Za-z_]\w{3,})\(", clues.code)]
     return await sources.source_files(list(dict.fromkeys(names)), known)
 
 
-async def fault_of(sources: Sources, job: Job, failure: Failure, execution: Execution) -> Fault | None:
+async def fault_of(sources: ProjectFiles, job: Assignment, failure: Failure, execution: Execution) -> Fault | None:
     """What to repair. Code that was there before is not blamed for code that the job has written."""
     clues = clues_of(job, failure, execution)
     ranked = ranking.rank(await files_to_search(sources, job, clues), clues)
@@ -99,7 +99,7 @@ async def fault_of(sources: Sources, job: Job, failure: Failure, execution: Exec
     return Fault(chain, failing_statement(job.files[place.path], place.row), later or errors(failure.output))
 
 
-async def gap_of(sources: Sources, job: Job, failure: Failure) -> Gap | None:
+async def gap_of(sources: ProjectFiles, job: Assignment, failure: Failure) -> Gap | None:
     """The function that must be added, if the failure is that a test cannot find one."""
     tests = [place.path for place in _places_in_tests(job, failure)]
     for missing in failure.missing:
@@ -116,7 +116,7 @@ async def gap_of(sources: Sources, job: Job, failure: Failure) -> Gap | None:
     return None
 
 
-async def _home_of(sources: Sources, missing: Missing, tests: list[str]) -> str | None:
+async def _home_of(sources: ProjectFiles, missing: Missing, tests: list[str]) -> str | None:
     """The file with the type or the module that lacks it, or else the one that the test is named after."""
     home = missing.home.rpartition(".")[2]
     if home[:1].isupper():
@@ -137,19 +137,20 @@ def _defines(text: str, path: str, name: str) -> bool:
     return any(definition.name == name for definition in outline(text, language_of(path)).definitions)
 
 
-def _was_empty(job: Job, target: Suspect) -> bool:
+def _was_empty(job: Assignment, target: Suspect) -> bool:
     original = job.original(target.path).find(target.definition.key)
     return original is None or original.stub
 
 
-def _places_in_tests(job: Job, failure: Failure) -> list[Place]:
+def _places_in_tests(job: Assignment, failure: Failure) -> list[NamedLine]:
     return [place for place in failure.places if is_test(place.path) and place.path in job.versions]
 
 
-def _failing_place(job: Job, failure: Failure, name: str) -> Place | None:
-    """The first failing statement that calls `name`, or else the first that checks anything."""
-    places = _places_in_tests(job, failure)
-    statements = [failing_statement(job.files[place.path], place.row) for place in places]
-    calling = [place for place, code in zip(places, statements, strict=True) if f"{name}(" in code]
-    checking = [place for place, code in zip(places, statements, strict=True) if is_a_check(code)]
-    return next(iter(calling or checking or places), None)
+def _failing_place(job: Assignment, failure: Failure, name: str) -> NamedLine | None:
+    """The first failing statement that checks a call of `name`, or else the nearest thing to one."""
+
+    def distance(place: NamedLine) -> tuple[bool, bool]:
+        code = by_its_name(job, name, failing_statement(job.files[place.path], place.row))
+        return f"{name}(" not in code, not is_a_check(code)
+
+    return min(_places_in_tests(job, failure), key=distance, default=None)

@@ -13,6 +13,7 @@ from tree_sitter import Node
 from tenon.core.languages import BY_EXTENSION, BY_ID, parse, syntax_problems
 from tenon.core.text import readable_text
 
+LONG_DOCSTRING_LINES = 20
 LANGUAGES = {extension: language.id for extension, language in BY_EXTENSION.items()}
 
 _FUNCTION = re.compile(r"(generator_)?function_(definition|declaration|item)|(method|constructor)_de\w+")
@@ -56,6 +57,10 @@ class Definition(Struct, frozen=True):
     def length(self) -> int:
         """Its lines, without the docstring."""
         return self.end - self.first - self.doc.count("\n")
+
+    @property
+    def has_long_doc(self) -> bool:
+        return self.doc.count("\n") > LONG_DOCSTRING_LINES
 
     @property
     def hollow(self) -> bool:
