@@ -21,6 +21,7 @@ from statistics import mean, median
 import peers
 from contestants import Contestant, prepare
 from instant_model import Mock
+from undo import make_project
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 RUN_SECONDS = 300
@@ -51,6 +52,7 @@ def main() -> None:
     samples: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, Mock() as mock:
         agents = [prepare(name, Path(folder), mock.url) for name in names]
+        large = with_large_project(agents[0]) if names[0] == "tenon" else None
         for agent in agents:  # warm its home and the page cache
             run(agent, mock, echoes(1))
             takes_keys(agent)
@@ -59,6 +61,8 @@ def main() -> None:
                 print(f"round {round + 1} of {options.rounds}: {agent.name}", file=sys.stderr)
                 for figure, value in measure(agent, mock, long=round < options.long_rounds):
                     samples[figure][agent.name].append(value)
+            if large:
+                samples["large"]["tenon"].append(run(large, mock, []) / run(agents[0], mock, []))
     print(table({figure: {name: median(v) for name, v in by.items()} for figure, by in samples.items()}, names))
 
 
@@ -66,6 +70,13 @@ def install_tenon(checkout: Path, programs: Path) -> None:
     subprocess.run([sys.executable, "-m", "venv", "--clear", programs.parent], check=True)
     subprocess.run([programs / "pip", "install", "-q", "--disable-pip-version-check", checkout], check=True)
     subprocess.run([programs / "pip", "uninstall", "-qy", "pip", "setuptools"], check=True)  # as pipx leaves it
+
+
+def with_large_project(agent: Contestant) -> Contestant:
+    root = agent.project.with_name("large")
+    make_project(root, 50_000)
+    subprocess.run([sys.executable, "-m", "venv", root / ".venv"], check=True)
+    return agent._replace(project=root)
 
 
 def measure(agent: Contestant, mock: Mock, *, long: bool) -> Iterator[tuple[str, float]]:
@@ -179,10 +190,11 @@ def takes_keys(agent: Contestant) -> float:
 
 
 ROWS = (  # figure, label, the peers whose best is the yardstick, and the most that Tenon's figure or ratio may be
-    ("start", "Start to first request, ms", ("codex",), 0.6),
+    ("start", "Start to first request, ms", ("codex",), 0.5),
+    ("large", "The same at 50,000 files, against one file", (), 1.2),
     ("keys", "Start to a prompt that takes keys, ms", ("codex",), 0.75),
     ("read", "Per read-only shell step, ms", ("pi",), 0.5),
-    ("pipeline", "The same for a pipeline, ms", (), None),
+    ("pipeline", "The same for a pipeline, ms", ("pi",), 0.5),
     ("write", "Per shell step that writes a file, ms", ("pi",), 1),
     ("sandboxed", "The same with Tenon in its sandbox, ms", ("pi",), 1.5),
     ("growth", "Step 500 against step 50", (), 1.5),

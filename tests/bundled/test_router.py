@@ -121,7 +121,7 @@ async def test_a_warm_cache_outweighs_a_small_saving(project):
 
 
 async def test_a_model_that_is_too_small_for_the_prompt_or_for_tools_is_passed_over(project):
-    tiny = f'[models.tiny-1b]\nbase_url = "{project.model.url}"\ninput_price = 0\noutput_price = 0\n'
+    tiny = f'[models.tinyllama]\nbase_url = "{project.model.url}"\ninput_price = 0\noutput_price = 0\n'
     connect(project, f"context_window = 4000\n{tiny}")
     assert await taker(project, SIMPLE) == "cheap"
     assert await taker(project, f"What is {'x' * 15_000}?") == "mid"
@@ -130,7 +130,7 @@ async def test_a_model_that_is_too_small_for_the_prompt_or_for_tools_is_passed_o
 async def test_model_pins_until_the_router_is_on_again(project):
     connect(project)
     async with project.session(**several.FROM_CONFIG) as session:
-        for command, model, badge in (("/model mid", "mid", None), ("/router ON", "cheap", "(auto)")):
+        for command, model, badge in (("/model mid", "mid", None), ("/router ON", "cheap", "cheap (auto)")):
             await session.prompt(command)
             await session.prompt(SIMPLE)
             assert project.model.requests[-1]["model"] == model

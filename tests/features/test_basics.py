@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -101,10 +100,10 @@ def test_output_that_cannot_be_written_is_a_plain_error(project, redirection):
 async def test_copy_gives_wsls_clipboard_utf_16(project, monkeypatch):
     program = project.write("../bin/clip.exe", f"#!/bin/sh\ncat > {project.root}/clipboard\n")
     program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", str(program.parent.resolve()), prepend=":")
     monkeypatch.setenv("WSL_DISTRO_NAME", "Debian")
     project.model.will("Déjà vu.")
     async with project.session() as session:
         await session.prompt("Say it.")
-        await session.prompt("/copy")
+        assert (await session.prompt("/copy")).error is None
     assert (project.root / "clipboard").read_text("utf-16") == "Déjà vu."

@@ -53,7 +53,7 @@ def test_no_random_text_yields_a_command_that_it_does_not_spell_out():
         text = "".join(rng.choices(["@", "cmd:", "@cmd:", '"', "'", "`", " ", "\n", "a", "\0", ":1"], k=14))
         for mention in find_mentions(text):
             if isinstance(mention, CommandMention) and mention.command is not None:
-                assert any(f"@cmd:{quote}{mention.command}{quote}" in text for quote in "\"'")
+                assert any(f"@cmd:{quote}{mention.command}{quote}" in text for quote in ('"', "'", ""))
 
 
 async def test_files_folders_images_and_commands_are_attached_without_asking(project, model):

@@ -317,8 +317,8 @@ async def test_subagents_working_at_once_land_on_their_parents_receipt_and_undo(
 async def test_work_that_ends_close_together_is_all_covered(project, monkeypatch, second_ends):
     both_run, go, capture = asyncio.Barrier(2), asyncio.Event(), Snapshots.capture
 
-    async def capture_then_let_go(self, *args):
-        snapshot = await capture(self, *args)
+    async def capture_then_let_go(self, *args, **options):
+        snapshot = await capture(self, *args, **options)
         if project.read("first") is not None:
             go.set()
             await asyncio.sleep(0.05)

@@ -31,8 +31,8 @@ def test_pages_are_the_whole_list_the_latest_first(cabinet):
     assert {project: len(ids(cabinet, project=project)) for project in cabinet.projects()} == cabinet.projects()
 
 
-def test_a_search_needs_every_word_and_the_last_may_be_half_typed(cabinet):
-    total, (found,) = cabinet.find(Filter("CASE17 waiting netw"), 10)
+def test_a_search_needs_every_word_and_each_may_be_half_typed(cabinet):
+    total, (found,) = cabinet.find(Filter("CASE17 wait netw"), 10)
     assert total == 1 and "case17" in found.excerpt
     assert ids(cabinet, q="case17 zebra") == []
 

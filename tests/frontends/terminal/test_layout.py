@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from tenon.core.details import Diff, Table
 from tenon.core.events import Progress, Status, TextDelta, ToolStarted
 from tenon.core.model import Usage
+from tenon.features.basics.themes import palette_of
 from tenon.frontends.common.completion import NameIndex
 from tenon.frontends.terminal import blocks
 from tenon.frontends.terminal.activity import Activity
@@ -39,7 +40,7 @@ BITS = [
 
 def pen(columns=80):
     made = TextLayout(lambda: columns)
-    made.use("dark")
+    made.use(palette_of("dark", {}, light=False))
     return made
 
 
