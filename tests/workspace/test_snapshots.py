@@ -206,3 +206,15 @@ async def test_gits_state_is_not_read_again_after_git_has_only_looked(snapshots,
     sh(snapshots.root, "git branch other")
     await snapshots.capture()
     assert reads
+
+
+@pytest.mark.parametrize("path", ["MERGE_MSG", "objects/info/alternates", "hooks/pre-commit"])
+async def test_a_file_that_appears_in_a_quiet_repository_is_seen(snapshots, path):
+    sh(snapshots.root, "git init -q --template=; rmdir .git/objects/info; sleep 0.05")
+    for _ in range(3):
+        await snapshots.capture()
+    sh(snapshots.root, f"mkdir -p $(dirname .git/{path}); sleep 0.05")
+    for _ in range(3):
+        before = await snapshots.capture()
+    sh(snapshots.root, f"echo > .git/{path}")
+    assert [change.path for change in await snapshots.diff(before, await snapshots.capture(), git=True)] == [".git"]

@@ -146,3 +146,8 @@ def test_an_old_bash_is_passed_over_only_for_a_newer_one(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(bash, "_PACKAGE_MANAGERS", ())
     assert bash.find_bash() == str(old)
+
+
+async def test_subshells_of_one_pipeline_keep_their_order_whichever_starts_first(shell):
+    for _ in range(30):
+        assert sorted(await statuses(shell, "{ t 1; } | { t 2; } | { t 3; }")) == [("1", 1), ("2", 2), ("3", 3)]

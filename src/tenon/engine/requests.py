@@ -59,7 +59,7 @@ class Exchange:
                     await self._model.learn()  # the service may state the price
             listing = session.listing(self._model, quick=budget is None)
             async with session.host.meter.reserve(budget, info, listing, worst, request.max_output) as cap:
-                log.info("%s request to %s, about %d tokens", self._purpose, info.name, counted + estimated)
+                log.debug("%s request to %s, about %d tokens", self._purpose, info.name, counted + estimated)
                 reply = await self._attempt(replace(request, max_output=cap), counted + estimated, budget)
                 if reply:
                     session.host.secrets.note_written(reply)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -33,9 +33,14 @@ class Circumstances(Struct, frozen=True):
     targets: Collection[str]
     """What the running commands named for writing."""
     runs_git: bool
-    script: Script
+    read_script: Callable[[], Script]
+    """It is called only for a change that the command does not account for by naming it."""
     is_verify: bool
     earlier_by_products: Collection[str]
+
+    @property
+    def script(self) -> Script:
+        return self.read_script()
 
     @property
     def runs_checks(self) -> bool:
@@ -110,10 +115,11 @@ async def attribute(
 
 
 def _own_origin(change: Change, during: Circumstances, *, is_named: bool, is_moved_in: bool) -> Origin:
-    written = change.after.mtime / 1e9 if change.after else 0
-    before_the_tests = during.script.works and during.began - _CLOCK_SLACK < written < during.script.tests_began
-    if during.runs_tests and not (is_named or before_the_tests):
-        return "test run"
+    if not is_named and during.runs_tests:
+        written = change.after.mtime / 1e9 if change.after else 0
+        before_the_tests = during.script.works and during.began - _CLOCK_SLACK < written < during.script.tests_began
+        if not before_the_tests:
+            return "test run"
     return "moved in" if is_moved_in else "agent"
 
 
@@ -154,9 +160,10 @@ async def _examine_git(
 
 def _is_by_product(change: Change, during: Circumstances, *, is_named: bool) -> bool:
     """Whether a check wrote this as a cache or a new report. Whatever it does to any other file that existed counts."""
-    if not during.runs_checks or change.is_git:
-        return False
     known = knowledge()
+    is_plain_edit = is_named and change.before and not re.search(known.artifacts, change.path)
+    if change.is_git or is_plain_edit or not during.runs_checks:
+        return False
     if change.path in during.earlier_by_products and not is_named:
         return True
     if re.search(known.artifacts, change.path) or (change.generated and not is_named):

@@ -10,6 +10,7 @@ import shlex
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -316,9 +317,9 @@ class Observer:
     def _circumstances(self, period: _Period, entry: Observed) -> Circumstances:
         has_ended = entry.ran is not None and entry.ran.exit is not None
         if has_ended:
-            script = read_script(entry)
+            read = partial(read_script, entry)
         else:
-            script = _intended_script(period.footprints)
+            read = partial(_intended_script, period.footprints)
         return Circumstances(
             id=period.id,
             before=period.before,
@@ -327,7 +328,7 @@ class Observer:
             turn_began=self._turn.began,
             targets=[target for footprint in period.footprints for target in footprint.targets],
             runs_git=any(footprint.runs_git for footprint in period.footprints),
-            script=script,
+            read_script=cache(read),
             is_verify=entry.role == "verify",
             earlier_by_products=self._turn.by_products,
         )

@@ -14,19 +14,23 @@ __tenon_restore() {  # the user's own BASH_ENV, and nothing of ours in the envir
 __tenon_restore
 if [[ -f $__tenon_env ]]; then . "$__tenon_env"; fi
 
+# Bash copies a function's whole body at each call, so what is seldom needed has a function of its own.
+
 __tenon_say() {  # kind, PIPESTATUS, text
   local fd job pipes= text=${3:0:2000} folder=${PWD-}
-  if [[ $- == *u* ]]; then  # bash 3.2 calls even ${!:-} unbound
-    builtin set +u; job=$!; builtin set -u
-  else
-    job=$!
-  fi
+  case $- in *u*) __tenon_job ;; *) job=$! ;; esac
   # Bash opens a pipeline's pipes before this runs: two ends for its first command, three in the middle, one last.
-  for fd in /dev/fd/{3,4,5,6,7}; do
+  for fd in /dev/fd/3 /dev/fd/4 /dev/fd/5 /dev/fd/6 /dev/fd/7; do
     if [[ -p $fd && ! $fd -ef /dev/fd/1 ]]; then pipes+=p; fi
   done
   builtin printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$__tenon_id" "$2" "$pipes" "${#BASH_SOURCE[@]}" "$job" \
     "${EPOCHREALTIME:-0}" "${folder//[$'\t\n']/ }" "${text//$'\n'/$'\036'}" >&"$__tenon_steps" || :
+}
+
+__tenon_job() {  # bash 3.2 calls even ${!:-} unbound
+  builtin set +u
+  job=$!
+  builtin set -u
 }
 
 __tenon_save() {
@@ -40,20 +44,32 @@ __tenon_save() {
 }
 
 __tenon_step() {  # PIPESTATUS..., then $_, which a function's last argument restores
-  if [[ -n $__tenon_quiet$__tenon_returning ]]; then return 0; fi
   local IFS=' ' status="$*" text=$BASH_COMMAND
   status=${status%% : *}
-  if [[ $__tenon_pid != "${BASHPID:-$BASH_SUBSHELL}" ]]; then
-    __tenon_id=$__tenon_id/$__tenon_count:$((BASH_SUBSHELL - __tenon_level)):${BASHPID:-r$RANDOM}
-    __tenon_pid=${BASHPID:-$BASH_SUBSHELL} __tenon_level=$BASH_SUBSHELL __tenon_count=0
-    if [[ $__tenon_after == trap ]]; then __tenon_after=; fi
-    builtin trap -- "$__tenon_on_exit" EXIT
-  fi
+  if [[ $__tenon_pid != "${BASHPID:-$BASH_SUBSHELL}" ]]; then __tenon_forked; fi
+  if [[ -n $__tenon_after ]]; then __tenon_follow_up; fi
+  __tenon_count=$((__tenon_count + 1)) __tenon_left=$((__tenon_left - 1))
+  case $text in trap\ * | exec\ * | bash\ -*) __tenon_prepare ;; esac
+  if [[ $__tenon_left -gt 0 ]]; then __tenon_say command "$status" "$text"; else __tenon_stop; fi
+}
+
+__tenon_forked() {
+  local pid=${BASHPID:-$(builtin trap - DEBUG RETURN; exec /bin/sh -c 'echo $PPID')}  # it gives subshells their order
+  __tenon_id=$__tenon_id/$__tenon_count:$((BASH_SUBSHELL - __tenon_level)):$pid
+  __tenon_pid=${BASHPID:-$BASH_SUBSHELL} __tenon_level=$BASH_SUBSHELL __tenon_count=0
+  if [[ $__tenon_after == trap ]]; then __tenon_after=; fi
+  builtin trap -- "$__tenon_on_exit" EXIT
+}
+
+__tenon_follow_up() {  # on the command before
   case $__tenon_after in
     trap) __tenon_share_exit ;;
     bash) __tenon_restore ;;
   esac
-  __tenon_after= __tenon_count=$((__tenon_count + 1)) __tenon_left=$((__tenon_left - 1))
+  __tenon_after=
+}
+
+__tenon_prepare() {  # for a command that bears on the trace
   case $text in
     trap\ *DEBUG* | trap\ *RETURN*)  # the command needs these for itself
       __tenon_left=0
@@ -64,15 +80,14 @@ __tenon_step() {  # PIPESTATUS..., then $_, which a function's last argument res
       __tenon_after=bash __tenon_parent=$__tenon_id- __tenon_env=${BASH_ENV-} __tenon_budget=$__tenon_left
       export BASH_ENV='$__tenon_file' __tenon_file __tenon_steps __tenon_state __tenon_budget __tenon_parent __tenon_env ;;
   esac
-  if [[ $__tenon_left -gt 0 ]]; then
-    __tenon_say command "$status" "$text"
-  else
-    __tenon_say stop "$status" ''
-    __tenon_restore
-    __tenon_save
-    builtin set +T
-    builtin trap - DEBUG
-  fi
+}
+
+__tenon_stop() {
+  __tenon_say stop "$status" ''
+  __tenon_restore
+  __tenon_save
+  builtin set +T
+  builtin trap - DEBUG
 }
 
 __tenon_keep() {  # as __tenon_step. An old bash lets a trap overwrite PIPESTATUS, so write the sum that puts it back.
@@ -82,7 +97,7 @@ __tenon_keep() {  # as __tenon_step. An old bash lets a trap overwrite PIPESTATU
     if [[ $status == : ]]; then break; fi
     __tenon_kept+="PIPESTATUS[$((index++))]=${status:-0},"
   done
-  __tenon_step "$@"
+  if [[ -z $__tenon_quiet$__tenon_returning ]]; then __tenon_step "$@"; fi
 }
 
 __tenon_share_exit() {  # the command may have set its own EXIT trap: run ours first, then that one
@@ -117,7 +132,7 @@ if [[ -n ${BASH_EXECUTION_STRING-} ]]; then
   # A function's last pipeline is forgotten once it has returned.
   trap '{ __tenon_end return 0 "${PIPESTATUS[@]-}"; __tenon_returning=; } 2>"${__tenon_returning:=/dev/null}"' RETURN
   if [[ ${BASH_VERSINFO[0]} -ge 5 ]]; then
-    trap '{ __tenon_step "${PIPESTATUS[@]-}" : "$_"; } 2>/dev/null' DEBUG
+    trap 'case $__tenon_quiet$__tenon_returning in "") __tenon_step "${PIPESTATUS[@]-}" : "$_"; esac 2>/dev/null' DEBUG
   else
     # `case` does the sum and sets no PIPESTATUS of its own. The newline ends a line that the script left open.
     trap $'\n''{ __tenon_keep "${PIPESTATUS[@]-}" : "$_"; case $((${__tenon_kept}0)) in esac; } 2>/dev/null' DEBUG

@@ -12,13 +12,12 @@ from msgspec.structs import replace
 from tenon.workspace.gitstate.commands import GitError
 from tenon.workspace.gitstate.layout import Layout, find_layout, stamp
 from tenon.workspace.gitstate.reading import read_state
+from tenon.workspace.gitstate.stamps import CLOCK_TICK, Stamps, could_change_unseen
 from tenon.workspace.gitstate.state import GitFile, GitState, StashEntry, first_path_from
+from tenon.workspace.snapshots.ignore import IgnoreRules
 from tenon.workspace.snapshots.store import Store, key_of
 from tenon.workspace.snapshots.tree import Listing, Node
 
-_SECOND = 1_000_000_000
-_CLOCK_TICK = _SECOND // 80
-"""File systems stamp with a clock that ticks at least this often, unless they keep only whole seconds."""
 _FILES = b"files/"
 
 
@@ -28,23 +27,24 @@ class WatchedRepository:
     def __init__(self, store: Store, work_tree: bytes, *, keep_objects: bool) -> None:
         """`work_tree` ends with a slash."""
         self.work_tree = work_tree
-        self.exclude_file = b""
+        self._exclude_file = b""
         self._store = store
         self._keep_objects = keep_objects
         self._node: Node | None = None
         self._index: bytes | None = None
-        self._stamped: list[str] = []
-        self._stamp: tuple[int, ...] = ()
+        self._stamps = Stamps([])
+        self._excluded: IgnoreRules | None = None
         self._index_stamp: tuple[int, ...] = ()
 
     def node(self, stored: Node | None) -> Node:
         """The repository as it is now. `stored` is what the previous snapshot holds, perhaps from another process."""
-        if stored and stored == self._node and not stored.racy and stamp(self._stamped) == self._stamp:
+        if stored and stored == self._node and not stored.racy and self._stamps.still_hold():
             return stored
         layout = find_layout(Path(os.fsdecode(self.work_tree)))
-        self.exclude_file = os.fsencode(layout.common_dir / "info" / "exclude")
+        self._exclude_file = os.fsencode(layout.common_dir / "info" / "exclude")
+        self._excluded = None
         racy = self._take_stamp(layout)
-        fingerprint = int.from_bytes(key_of(repr(self._stamp).encode())[:7])
+        fingerprint = int.from_bytes(key_of(repr(self._stamps.times).encode())[:7])
         if stored and stored.mtime == fingerprint and not stored.racy:
             node = stored
         else:
@@ -59,6 +59,13 @@ class WatchedRepository:
             self._index = read_index(self._store, self._node)
         return self._index
 
+    @property
+    def excluded(self) -> IgnoreRules:
+        """The rules of its `info/exclude`."""
+        if self._excluded is None:
+            self._excluded = IgnoreRules().within(self.work_tree, self._exclude_file)
+        return self._excluded
+
     def tracks(self, path: bytes) -> bool:
         relative = path[len(self.work_tree) :]
         return first_path_from(self.index, relative) == relative
@@ -69,15 +76,10 @@ class WatchedRepository:
 
     def _take_stamp(self, layout: Layout) -> bool:
         """Stamp the repository once the clock has moved on. Returns whether a change could still keep the stamp."""
-        self._stamped = layout.stamped_paths()
-        self._stamp = stamp(self._stamped)
-        newest = max(self._stamp, default=0)
-        age = time.time_ns() - newest
-        if newest % _SECOND == 0:
-            return age < 3 * _SECOND
-        if 0 <= age < _CLOCK_TICK:
-            time.sleep((_CLOCK_TICK - age) / _SECOND)
-        return False
+        self._stamps = Stamps(layout.stamped_paths())
+        if could_change_unseen(self._stamps.times):
+            time.sleep(CLOCK_TICK / 1e9)
+        return could_change_unseen(self._stamps.times)
 
     def _record(self, layout: Layout, stored: Node | None) -> Node:
         previous = load_state(self._store, stored)

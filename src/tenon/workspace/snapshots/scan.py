@@ -24,6 +24,8 @@ from tenon.workspace.snapshots.tree import Listing, Node, node_of
 MAX_NAMES = 1_000_000
 MAX_DEPTH = 100
 MAX_SECONDS = 180
+KEEP_AGAIN_SECONDS = 1
+"""A snapshot that is taken again is marked as new, against pruning, unless that has only just been done."""
 WATCH_FROM_NAMES = 200
 """Below this, looking at every name costs less than setting up a watcher."""
 
@@ -62,6 +64,7 @@ class Scanner:
         self._repositories: dict[bytes, WatchedRepository] = {}
         self._latest = b""
         self._is_first = True
+        self._kept = 0.0
         self._named: Collection[bytes] = ()
         self._above_named: set[bytes] = set()
         self._budget: Budget
@@ -86,7 +89,9 @@ class Scanner:
         key = self._scan(self._latest, everything)
         if self._found_new_link and not everything:
             key = self._scan(key, True)  # The file's other names changed too, and they could be anywhere.
-        self._store.keep(key, self._top)
+        if key != self._latest or self._is_first or time.monotonic() > self._kept + KEEP_AGAIN_SECONDS:
+            self._store.keep(key, self._top)
+            self._kept = time.monotonic()
         self._latest = key
         self._is_first = False
         self._dirty.end_scan()
@@ -157,7 +162,7 @@ class Scanner:
                 self._dirty.touch(folder + path)  # It may be tracked now, and not saved yet.
         context = replace(context, repository=repository)
         if not context.ignored_folder:
-            context = replace(context, rules=self._no_rules.within(folder, repository.exclude_file))
+            context = replace(context, rules=repository.excluded)
         return node, context
 
     def _entry(self, path: bytes, was: Node | None, context: _Context, same_rules: bool) -> Node | None:

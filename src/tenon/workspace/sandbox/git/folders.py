@@ -28,6 +28,8 @@ class GuardedFolder:
                     if entry.is_dir(follow_symlinks=False):
                         if enters(name) and name.count("/") < MAX_DEPTH:
                             pending.append(f"{name}/")
+                    elif _is_sample(name):
+                        found[name] = (entry.inode(), 0, 0)
                     elif not name.endswith(".lock"):
                         with suppress(FileNotFoundError):
                             found[name] = _stamp(entry.stat(follow_symlinks=False))
@@ -67,7 +69,8 @@ class GuardedFolder:
         return self.stamp(name)
 
     def stamp(self, name: str) -> Stamp:
-        return _stamp(os.lstat(f"{self.path}/{name}"))
+        status = os.lstat(f"{self.path}/{name}")
+        return (status.st_ino, 0, 0) if _is_sample(name) else _stamp(status)
 
     def make(self, name: str) -> None:
         with self._parent(f"{name}/", make=True):
@@ -129,3 +132,8 @@ class GuardedFolder:
 
 def _stamp(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _is_sample(name: str) -> bool:
+    """Half of a repository's files are such hooks. Git never runs one, so it is enough to know that it is there."""
+    return name.startswith("hooks/") and name.endswith(".sample")
