@@ -84,3 +84,13 @@ async def test_a_confined_command_can_run_a_skills_script(project, model):
     (script,) = Path(project.home).rglob("tie.sh")
     await project.turn(bash(f"sh {script}; echo x >> {script}"), "Done.", sandbox=True)
     assert "tied" in model.results[-1] and script.read_text() == "echo tied"
+
+
+def test_neither_a_namesake_nor_a_faulty_version_replaces_a_plugin(project):
+    plugin(project, "../one", "deck")
+    plugin(project, "../two", "deck")
+    project.tenon("plugins", "install", "../one")
+    assert "remove that one first" in project.tenon("plugins", "install", "../two").stderr
+    project.write("../one/hooks/hooks.json", '{"hooks": []}')
+    assert "not a table" in project.tenon("plugins", "install", "../one").stderr
+    assert "knots" in project.tenon("skills").stdout

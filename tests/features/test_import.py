@@ -66,3 +66,18 @@ def test_a_broken_file_is_named_and_holds_back_that_agent(project):
     at_home(project, ".claude/settings.json", "{")
     done = project.tenon("import", "--yes")
     assert done.returncode and "settings.json:1" in done.stderr and not saved(project)
+
+
+def test_passwords_stay_behind_and_no_two_servers_share_a_variable(project):
+    servers = {
+        "a": {"command": "a", "env": {"API_KEY": "horse1", "DB_PASS": "horse2$Battery", "OTHER_KEY": "$MINE"}},
+        "b": {"url": "http://127.0.0.1:9/mcp", "headers": {"Cookie": "session=horse3"}, "env": {"API_KEY": "horse4"}},
+        "c": {"command": "c", "args": ["--password", "horse5"]},
+        "my.db": {"command": "d", "excludeTools": ["drop"]},
+    }
+    at_home(project, ".gemini/settings.json", {"mcpServers": servers})
+    done = project.tenon("import", "--yes")
+    config = saved(project)
+    assert not any(word in f"{done.stdout}{config}" for word in ("horse", "Battery"))
+    assert config["mcp"]["a"]["env"] == {"API_KEY": "${A_API_KEY}", "DB_PASS": "${A_DB_PASS}", "OTHER_KEY": "${MINE}"}
+    assert (list(config["mcp"]), config["permissions"]["deny"]) == (["a", "b", "my_db"], ["mcp__my_db__drop"])

@@ -1,5 +1,6 @@
 import pytest
 
+from tenon.project.worktrees import Worktree
 from tests.support.scripted import bash, write
 from tests.support.terminal import READY, Terminal, ctrl
 
@@ -75,3 +76,19 @@ def test_no_work_is_discarded_unasked(repository):
 def test_a_name_that_cannot_be_used(repository, name, cause):
     done = repository.tenon("run", "Go.", "--worktree", name, *repository.model_flags)
     assert done.returncode and any(words in done.stderr for words in cause.split("|"))
+
+
+async def test_removing_keeps_detached_commits_and_a_branch_that_was_there_before(repository):
+    repository.sh("git branch side; git config status.showUntrackedFiles no")
+    worktree = Worktree.named("side", repository.root, repository.home)
+    await worktree.make()
+    repository.sh(f"cd {worktree.path}; git checkout -q --detach; git commit -q --allow-empty -m Loose; touch new.py")
+    assert (await worktree.unsaved()).changed == ["new.py"]
+    holder = await worktree.remove()
+    assert repository.sh(f"git log -1 --format=%s {holder}; git log -1 --format=%s side") == "Loose\nStart\n"
+
+
+async def test_an_included_file_is_found_inside_an_ignored_folder(repository):
+    repository.write(".worktreeinclude", "node_modules/big.js\n")
+    repository.write("node_modules/other.js")
+    assert await Worktree.named("side", repository.root, repository.home).make() == [".env", "node_modules/big.js"]

@@ -112,7 +112,8 @@ AGENTS: dict[str, Callable[[Path], Iterator[Setting]]] = {
 
 
 def _servers(table: dict[str, Any]) -> Iterator[Setting]:
-    for name, entry in table.items():
+    for given, entry in table.items():
+        name = re.sub(r"[^A-Za-z0-9-]+", "_", given).strip("_")
         if not isinstance(entry, dict):
             yield Setting("note", f"the MCP server {name}: it is not a table")
             continue
@@ -123,7 +124,7 @@ def _servers(table: dict[str, Any]) -> Iterator[Setting]:
         if headers:
             server["headers"] = _at(server, "headers") | headers
         for tool in _strings(server.get("disabled_tools", server.get("excludeTools"))):
-            yield Setting("deny", f"mcp__{name}__{tool}")
+            yield Setting("deny", f"mcp__{name}__{re.sub('[^A-Za-z0-9-]', '_', tool)}")
         if "enabled_tools" in server or "includeTools" in server:
             server["disabled"] = True
             yield Setting("note", f"the list of {name}'s tools: the server is turned off until you deny the others")

@@ -54,27 +54,39 @@ class Worktree(Struct, frozen=True):
         digest = hashlib.sha256(os.fsencode(checkout)).hexdigest()[:8]
         return cls(name, checkout, home.resolve() / "worktrees" / f"{checkout.name}-{digest}" / name)
 
+    @property
+    def _made_branch(self) -> Path:
+        """It exists if the branch was made for this worktree."""
+        return self.path.with_name(f".{self.name}.made-branch")
+
     async def make(self) -> list[str]:
         """On the branch of its name, which starts at HEAD if it is new. Returns the ignored files that were copied."""
         if not await git(self.checkout, "rev-parse", "-q", "--verify", "HEAD", check=False):
             raise UsageError("--worktree needs a commit to start from; make the repository's first commit")
         if await git(self.checkout, "rev-parse", "-q", "--verify", f"refs/heads/{self.name}", check=False):
             place = [str(self.path), self.name]
+            self._made_branch.unlink(missing_ok=True)
         else:
             place = ["-b", self.name, str(self.path)]
         await git(self.checkout, "worktree", "remove", str(self.path), check=False)  # It may have been deleted by hand.
         await git(self.checkout, "worktree", "add", "-q", *place)
+        if "-b" in place:
+            self._made_branch.touch()
         return await self._copy_configuration()
 
     async def _copy_configuration(self) -> list[str]:
         from pathspec import GitIgnoreSpec
 
-        patterns = list(_CONFIGURATION)
+        included = []
         if (self.checkout / INCLUDE_FILE).is_file():
-            patterns += readable_text((self.checkout / INCLUDE_FILE).read_bytes()).splitlines()
-        wanted = GitIgnoreSpec.from_lines(patterns)
+            included = readable_text((self.checkout / INCLUDE_FILE).read_bytes()).splitlines()
+        wanted = GitIgnoreSpec.from_lines([*_CONFIGURATION, *included])
+        names = list(filter(wanted.match_file, await _ignored(self.checkout)))
+        by_path = GitIgnoreSpec.from_lines(line for line in included if "/" in line.rstrip("/") or line.startswith("!"))
+        if by_path.patterns:  # Such a pattern may name a file inside a folder that is ignored as a whole.
+            names += filter(by_path.match_file, await _ignored(self.checkout, whole_folders=False))
         copied = []
-        for name in filter(wanted.match_file, await _ignored(self.checkout)):
+        for name in names:
             source = self.checkout / name
             if os.path.lexists(self.path / name):
                 continue
@@ -91,7 +103,7 @@ class Worktree(Struct, frozen=True):
     async def unsaved(self) -> Unsaved:
         head = (await git(self.checkout, "rev-parse", "HEAD")).strip()
         commits = int(await git(self.path, "rev-list", "--count", f"{head}..HEAD"))
-        status = await git(self.path, "status", "--porcelain", "-z", "--no-renames")
+        status = await git(self.path, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
         changed = [entry[3:] for entry in status.split("\0") if entry]
         return Unsaved(commits, changed, [name for name in await _ignored(self.path) if self._is_own(name)])
 
@@ -117,13 +129,23 @@ class Worktree(Struct, frozen=True):
             await git(self.checkout, "merge", "--abort", check=False)
             raise
 
-    async def remove(self) -> None:
-        """Its branch goes too, unless that holds commits which the checkout lacks."""
+    async def remove(self) -> str:
+        """A branch that was made for it goes too, if it holds nothing new. Returns the one that has its commits."""
+        head = (await git(self.path, "rev-parse", "HEAD")).strip()
+        listed = await git(self.path, "for-each-ref", "--contains", head, "--format=%(refname:short)", "refs/heads")
+        holders = listed.split()
+        if not holders:  # They were made on a detached HEAD.
+            holders = [f"{self.name}-{head[:8]}"]
+            await git(self.path, "branch", holders[0], head)
         await git(self.checkout, "worktree", "remove", "--force", str(self.path))
-        await git(self.checkout, "branch", "-d", self.name, check=False)
+        if self._made_branch.exists():
+            await git(self.checkout, "branch", "-d", self.name, check=False)
+            self._made_branch.unlink()
+        return self.name if self.name in holders else holders[0]
 
 
-async def _ignored(top: Path) -> list[str]:
+async def _ignored(top: Path, *, whole_folders: bool = True) -> list[str]:
     """A folder that is ignored as a whole is one name, which ends with a slash."""
-    listed = await git(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    flags = ["--directory"] if whole_folders else []
+    listed = await git(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", *flags)
     return [name for name in listed.split("\0") if name]

@@ -407,3 +407,19 @@ async def test_a_long_docstring_is_not_shown_and_is_kept(project, model, turn):
     project.write("test_calc.py", CHECK)
     await turn("Fix the failing test.", code('def double(n):\n    """Mine."""\n    return n * 2'), verify=VERIFY)
     assert "A story" not in model.seen and project.read("calc.py") == source.replace("n * n", "n * 2")
+
+
+@pytest.mark.parametrize("path", ["calc.py", "test_calc.py"])
+async def test_giving_up_spares_what_the_user_typed_meanwhile(project, model, turn, path):
+    project.write("calc.py", source := "def double(n):\n    return n * n\n")
+    project.write("test_calc.py", CHECK)
+
+    def wrong(_request):
+        if len(model.requests) == 2:
+            project.write(path, project.read(path) + "\n\n\n# Mine\n")
+        return doubles(f"n * {len(model.requests) + 5}")
+
+    model.otherwise = wrong
+    result = await turn("Fix the failing test.", verify=VERIFY)
+    assert result.status == "failed" and "# Mine" in project.read(path)
+    assert "someone else changed calc.py" in result.text if path == "calc.py" else project.read("calc.py") == source

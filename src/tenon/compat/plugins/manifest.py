@@ -49,6 +49,8 @@ class PluginManifest:
         if not re.fullmatch(r"\w[\w.-]{0,63}", self._name):
             raise UsageError(f"{self._name!r} cannot name a plugin; its manifest needs a name of letters and hyphens")
         hooks = [table.get("hooks", table) for table in self._tables("hooks")]
+        if not all(isinstance(table, dict) for table in hooks):
+            raise UsageError(f"{self._name}: hooks is not a table of events")
         servers: dict[str, Any] = {}
         for table in self._tables("mcpServers"):
             entries = table.get("mcpServers", table)

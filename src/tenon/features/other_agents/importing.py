@@ -14,7 +14,8 @@ from tenon.policy.rulebook import why_no_tool
 from tenon.policy.settings import PolicySettings
 
 _SERVER_KEYS = ("command", "args", "env", "cwd", "url", "headers", "type", "disabled")
-_SECRET_NAME = r"(?i)(auth|authorization|key|token|secret|password)$"
+_SECRET_NAME = r"(?i)(auth|authorization|key|token|secret|pass|passwd|password|passphrase|pwd|cookie|credentials?)$"
+_REFERENCE = r"((?:Bearer|Basic|Token) )?\$(?:\{(\w+)(:-)?\}|([A-Z_][A-Z0-9_]*))"
 _YES_OR_NO = [Choice("yes", "Copy it"), Choice("no", "Leave it")]
 
 
@@ -30,7 +31,8 @@ async def import_settings(session: Session, agents: list[str], *, accepted: bool
         chosen = new if accepted else await _choose(session, agent, new)
         for setting, obstacle in found:
             outcome = obstacle or (_copy(session, setting) if setting in chosen else "not copied")
-            rows.append([agent, setting.kind, _described(setting), outcome])
+            is_private = setting.kind == "server" and _has_key_in_command(session, setting.server)
+            rows.append([agent, setting.kind, setting.name if is_private else _described(setting), outcome])
     title = _title(session, agents, [row[-1] for row in rows], accepted=accepted)
     columns = ["agent", "kind", "setting", "outcome"]
     return Shown(Table(columns if rows else [], rows, title), [dict(zip(columns, row, strict=True)) for row in rows])
@@ -58,20 +60,30 @@ def _settings_of(session: Session, agent: str) -> list[Setting]:
 
 def _without_secrets(session: Session, setting: Setting) -> Setting:
     """A key stays where it is. The copy takes it from a variable."""
-    name = re.sub(r"[^A-Za-z0-9-]+", "_", setting.name).strip("_")
+    name = setting.name
     server = {key: value for key, value in setting.server.items() if key in _SERVER_KEYS and value}
     for table in ("env", "headers"):
         if isinstance(server.get(table), dict):
-            server[table] = {key: _value(session, name, table, key, str(value)) for key, value in server[table].items()}
+            server[table] = {key: _value(session, name, key, str(value)) for key, value in server[table].items()}
     return Setting("server", name, server)
 
 
-def _value(session: Session, server: str, table: str, key: str, value: str) -> str:
-    value = re.sub(r"\$([A-Za-z_]\w*)$", r"${\1}", value)
-    if "${" in value or not (re.search(_SECRET_NAME, key) or session.db.secrets.find(value, wary=True)):
+def _value(session: Session, server: str, key: str, value: str) -> str:
+    """Each server gets variables of its own, so that none is given another's key."""
+    reference = re.fullmatch(_REFERENCE, value)
+    if reference:
+        return f"{reference[1] or ''}${{{reference[2] or reference[4]}}}"
+    if not (re.search(_SECRET_NAME, key) or session.db.secrets.find(value, wary=True)):
         return value
-    variable = key if table == "env" else re.sub(r"\W", "_", f"{server}_{key}").upper()
-    return f"${{{variable}}}"
+    variable = key if key.upper().startswith(f"{server.upper()}_") else f"{server}_{key}"
+    return "${" + re.sub(r"\W", "_", variable).upper() + "}"
+
+
+def _has_key_in_command(session: Session, server: dict[str, Any]) -> bool:
+    command = _command_of(server)
+    flags = re.findall(r"(?:^|[ ?&])-*([\w-]+)=(?!'?\$)|(?:^| )--([\w-]+) (?!'?[$-])", command)
+    is_named_so = any(re.search(_SECRET_NAME, joined or apart) for joined, apart in flags)
+    return is_named_so or bool(session.db.secrets.find(command, wary=True))
 
 
 def _obstacle(session: Session, setting: Setting) -> str:
@@ -82,7 +94,7 @@ def _obstacle(session: Session, setting: Setting) -> str:
     if setting.kind == "model":
         return "a model is set already" if "model" in own.data else ""
     if setting.kind == "server":
-        if session.db.secrets.find(_command_of(setting.server), wary=True):
+        if _has_key_in_command(session, setting.server):
             return "its command holds a key; add it with `tenon mcp add`"
         return "set already" if setting.name in own.data.get("mcp", {}) else ""
     if setting.name in getattr(own.read(PolicySettings).permissions, setting.kind):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tenon.compat.plugins.installed import FOLDER, RECORD, Contents, InstalledPlugin, Record
+from tenon.compat.plugins.installed import FOLDER, RECORD, Contents, InstalledPlugin, Record, installed_plugins
 from tenon.compat.plugins.manifest import PluginManifest, looks_like_a_plugin
 from tenon.compat.plugins.marketplace import CATALOGUE, Marketplace, git_url, location_of, read_marketplace
 from tenon.compat.plugins.review import Review
@@ -149,6 +149,9 @@ class _Installer:
         links = await asyncio.to_thread(copy_plugin, folder, files, within=fetched.folder)
         manifest = PluginManifest(files, entry, fetched.source.rstrip("/").rpartition("/")[2].removesuffix(".git"))
         contents = manifest.contents()
+        for other in installed_plugins(self._session.home):
+            if other.name == contents.name and other.record.source != fetched.source:
+                raise UsageError(f"{other.name} is installed from {other.record.source}; remove that one first")
         review = Review(files, contents)
         notes = [*review.problems, *(f"Tenon ignores {key}" for key in manifest.ignored)]
         notes += (f"{link} is left out, because it links to nothing inside the plugin's source" for link in links)

@@ -55,6 +55,10 @@ class Assignment(Struct):
     """The files in view, each with every text that it has had, the original first. A new file's is empty."""
     original_bytes: dict[str, bytes | None] = {}
     """What each file held before its first edit, or None if it is new."""
+    written: dict[str, str] = {}
+    """What Tenon last put into each file that it edited."""
+    disturbed: set[str] = set()
+    """The files that someone else has changed meanwhile."""
     unreadable: dict[str, str] = {}
     failure: str = ""
     """The output of the check that failed last."""
@@ -68,7 +72,7 @@ class Assignment(Struct):
 
     @property
     def changed(self) -> list[str]:
-        return [path for path, texts in self.versions.items() if texts[-1] != texts[0]]
+        return [path for path, text in self.written.items() if text != self.versions[path][0]]
 
     @property
     def named_files(self) -> list[str]:

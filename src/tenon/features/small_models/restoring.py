@@ -11,7 +11,7 @@ from tenon.features.small_models.job import Assignment
 
 
 async def put_back(session: Session, job: Assignment) -> None:
-    """A file that someone else has changed meanwhile stops it. Raises TenonError."""
+    """A file that someone else has changed meanwhile stays as it is, and a TenonError names it."""
     places = {path: session.workspace.resolve(path) for path in job.changed}
     if not places:
         return
@@ -20,6 +20,9 @@ async def put_back(session: Session, job: Assignment) -> None:
     async def work() -> Outcome:
         for path, place in places.items():
             _restore(action, job, path, place)
+        left = [path for path in places if path in job.disturbed]
+        if left:
+            raise ToolError(f"someone else changed {name_some(left)} meanwhile")
         return Outcome("", summary="as they were")
 
     await perform(action, work)
@@ -27,11 +30,12 @@ async def put_back(session: Session, job: Assignment) -> None:
 
 def _restore(action: Action, job: Assignment, path: str, place: Path) -> None:
     file = action.read(place)
-    if action.session.masked(file.text) != job.files[path]:
-        raise ToolError(f"{path} was changed meanwhile")
+    if path in job.disturbed or action.session.masked(file.text) != job.written[path]:
+        job.disturbed.add(path)
+        return
     original = job.original_bytes[path]
     if original is None:
         action.remove(place, holding=file.data)
     else:
         action.write(place, original, replacing=file.data)
-    job.versions[path].append(job.versions[path][0])
+    job.written[path] = job.versions[path][0]

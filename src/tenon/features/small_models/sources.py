@@ -76,6 +76,8 @@ class ProjectFiles:
             self._texts.pop(path, None)
             if self.text(path) != texts[-1] and self._session.workspace.resolve(path).exists():
                 texts.append(self._load(path))
+            if texts[-1] != job.written.get(path, texts[0]):
+                job.disturbed.add(path)
 
     def text(self, path: str) -> str:
         """Empty for a file that is too long, is not text, or may not be read unasked."""

@@ -204,7 +204,7 @@ class Strategy:
                 return
             step = Assistant([*reply.parts, *self._calls(texts)], reply.origin)
             yield step
-            self._take_results(step)
+            self._take_results(step, texts)
             return
         if not (self._job.failure and self._job.verify):  # A repair has more suspects to go on with.
             raise _Stop(f"the answer could not be used, since {problem}")
@@ -224,10 +224,14 @@ class Strategy:
             elif text != old:
                 yield ToolCall("", "edit", {"path": path, "edits": edits(old, text)})
 
-    def _take_results(self, step: Assistant) -> None:
+    def _take_results(self, step: Assistant, texts: Mapping[str, str]) -> None:
+        results = [message for message in self._since(step) if isinstance(message, ToolResult)]
+        for call, result in zip(step.calls, results, strict=False):
+            if result.status == "ok":
+                self._job.written[call.args["path"]] = texts[call.args["path"]]
         self._sources.refresh(self._job)
-        for result in self._since(step):
-            if isinstance(result, ToolResult) and result.status != "ok":
+        for result in results:
+            if result.status != "ok":
                 raise _Stop(f"the change was not made. {result.text}")
 
     def _since(self, reply: Assistant) -> list[Message]:
@@ -268,9 +272,9 @@ class Strategy:
         self._session.current_turn.mark("failed", why)
         try:
             await put_back(self._session, job)
-            state = "The files are as they were."
+            state = "Its edits are taken back, so the files are as they were."
         except TenonError as error:
-            state = f"The files could not be put back ({error}); `tenon undo` does that."
+            state = f"Not every edit is taken back: {error}. `/diff` shows what is left."
         tried = dict.fromkeys(f"`{entry.key}` in {entry.path}" if entry.key else "whole files" for entry in job.tries)
         return f"No attempt worked: {why.rstrip('.')}. Tenon tried {', '.join(tried) or 'nothing'}. {state}"
 

@@ -67,8 +67,8 @@ def _leave(worktree: Worktree) -> None:
             _say(f"Merged {worktree.name}.")
             unsaved = asyncio.run(worktree.unsaved())
     if choice != "keep" and _may_discard(unsaved):
-        asyncio.run(worktree.remove())
-        branch = f" Its commits stay on the branch {worktree.name}." if unsaved.commits else ""
+        holder = asyncio.run(worktree.remove())
+        branch = f" Its commits stay on the branch {holder}." if unsaved.commits else ""
         _say(f"Removed the worktree.{branch}")
     else:
         _say(f"Kept {worktree.path}. `tenon --worktree {worktree.name} -c` goes on there.")
