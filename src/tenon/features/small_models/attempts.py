@@ -28,6 +28,7 @@ from tenon.features.small_models.syntax import (
     words,
 )
 from tenon.providers.dialect.fences import CodeBlock
+from tenon.workspace.indentation import indent_of
 
 MAX_REWRITE_LINES = 30
 """A longer function is only ever repaired: written again, it would lose behaviour that no test shows."""
@@ -229,7 +230,7 @@ class LinesAttempt(Attempt):
             return self._whole.apply(blocks)
         if same_code(blocks[-1].code, self._old):
             raise Unusable("its code is the same as before")
-        margin = self._old[: len(self._old) - len(self._old.lstrip(" \t"))]
+        margin = indent_of(self._old)
         lines = lines_of(self._job.files[path])
         lines[self._rows.start : self._rows.stop] = [textwrap.indent(textwrap.dedent(blocks[-1].code), margin)]
         text = "".join(lines)

@@ -6,6 +6,7 @@ import textwrap
 from tenon.core.languages import is_test
 from tenon.features.small_models.job import Assignment
 from tenon.features.small_models.syntax import lines_of, words
+from tenon.workspace.indentation import indent_of
 
 MAX_EXAMPLES = 5
 MAX_EXAMPLE_CHARS = 200
@@ -42,7 +43,7 @@ def failing_statement(text: str, row: int) -> str:
     lines = lines_of(text)
     if row >= len(lines):
         return ""
-    margin = lines[row][: len(lines[row]) - len(lines[row].lstrip(" \t"))]
+    margin = indent_of(lines[row])
     first = row
     while margin and first > max(0, row - 2 * MAX_EXAMPLES) and lines[first - 1].startswith(margin):
         first -= 1

@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tenon.features.small_models.syntax import Definition, Outline, language_of, lines_of, outline, words
+from tenon.workspace.indentation import indent_of
 
 SHORT_FILE_LINES = 10
 """A longer file is never replaced whole by less than half as much, unless the task is to remove something."""
@@ -92,7 +93,7 @@ def realigned(code: str, language: str) -> str:
     if language != "python" or not answer.broken:
         return code
     return "".join(
-        line[1:] if len(_margin(line)) % 4 == 1 and line[0] == " " and row not in answer.literal_rows else line
+        line[1:] if len(indent_of(line)) % 4 == 1 and line[0] == " " and row not in answer.literal_rows else line
         for row, line in enumerate(lines_of(code))
     )
 
@@ -177,12 +178,12 @@ def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
     """`new` in the place of `known`, which keeps the decorators, modifiers, types and docstring that were left out."""
     if _ELISION.search(new.body) or ((new.stub or new.hollow) and not known.stub):
         return known.text
-    text = _reindented(new, answer, _margin(known.head), _step(known))
+    text = _reindented(new, answer, indent_of(known.head), _step(known))
     if known.kind != "function":
         return text
     head_lines = new.head.count("\n")
     cut = sum(map(len, lines_of(text)[:head_lines])) + len(new.head.rpartition("\n")[2].lstrip())
-    cut += len(_margin(lines_of(text)[head_lines]))
+    cut += len(indent_of(lines_of(text)[head_lines]))
     head = text[:cut]
     rest = text[cut:]
     remaining = iter(re.findall(r"\w+|\S", known.head))
@@ -208,11 +209,11 @@ def _commas(head: str, like: str) -> int:
 def _addition(new: Definition, answer: Outline, before: Outline, replaced: list[Definition], old: str) -> _Splice:
     """A member goes after its class's last one, a helper or constant before its user, and the rest after all."""
     members = _future_siblings(new, before, replaced)
-    top_level = [d for d in before.definitions if not _margin(d.head) and "exports" not in d.name]
+    top_level = [d for d in before.definitions if not indent_of(d.head) and "exports" not in d.name]
     comment = textwrap.dedent(new.comment)
     step = next(filter(None, map(_step, before.functions)), "")
     if members:
-        margin = _margin(members[-1].head)
+        margin = indent_of(members[-1].head)
         text = textwrap.indent(comment, margin) + _reindented(new, answer, margin, step)
         return _Splice(members[-1].end, members[-1].end, f"\n{text}")
     if new.head.rstrip().endswith(":") or any(d.head.endswith(":") for d in top_level):
@@ -241,25 +242,21 @@ def _future_siblings(new: Definition, before: Outline, replaced: list[Definition
     return [d for d in before.definitions if d.owner and d.owner in (new.owner, owner)]
 
 
-def _margin(text: str) -> str:
-    return text[: len(text) - len(text.lstrip(" \t"))]
-
-
 def _step(definition: Definition) -> str:
     """One level of indentation inside the definition, if it shows any."""
     inside = [line for line in (definition.doc + definition.body).split("\n")[1:] if line.strip()]
     if inside:
-        return _margin(inside[0]).removeprefix(_margin(definition.head))
+        return indent_of(inside[0]).removeprefix(indent_of(definition.head))
     return ""
 
 
 def _reindented(new: Definition, answer: Outline, margin: str, step: str) -> str:
-    own_margin = _margin(new.head)
+    own_margin = indent_of(new.head)
     own_step = _step(new)
     lines = []
     for row, line in enumerate(lines_of(new.text), new.first):
         if row not in answer.literal_rows and line.strip():
-            indent = _margin(line).removeprefix(own_margin)
+            indent = indent_of(line).removeprefix(own_margin)
             line = margin + (indent.replace(own_step, step) if own_step and step else indent) + line.lstrip(" \t")
         lines.append(line)
     return "".join(lines)
