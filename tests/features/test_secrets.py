@@ -156,3 +156,46 @@ async def test_a_diff_by_words_shows_nothing_of_a_denied_file(project, model):
     project.write("pay.md", "Ann earns plenty\n")
     await project.turn(bash("git diff --word-diff"))
     assert "pay.md" in model.results[0] and "earns" not in model.seen
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git diff | tail -3",
+        "git diff --cached | tail -2",
+        "git diff --word-diff | tail -1",
+        "git diff -U0 | grep @@; git diff | grep -n '^[-+ ]A'",
+        "git log -p | grep -v '^diff'",
+        "git stash -q; git stash show -p | tail -2",
+        "git cat-file --batch --batch-all-objects | grep -a Ann",
+        "cd docs && git -C .. diff | tail -3",
+    ],
+)
+async def test_no_version_of_a_denied_file_is_shown_when_its_name_is_cut_off(project, model, command):
+    project.config('[permissions]\ndeny = ["Read(pay.md)"]\n')
+    project.write("docs/notes.md", "Notes\n")
+    for sum in ("first", "second"):
+        project.write("pay.md", f"Ann earns well\nAnn earns the {sum} sum\n")
+        project.commit()
+    project.sh("sed -i s/second/third/ pay.md; git add -A; sed -i s/third/fourth/ pay.md")
+    await project.turn(bash(command))
+    assert "[secret hidden]" in model.results[0] and "earns" not in model.seen + stored(project)
+
+
+async def test_a_password_that_only_history_holds_is_masked(project, model):
+    project.write(".env", f"DB_PASSWORD={PASSWORD}\n")
+    project.commit()
+    project.sh("git rm -q .env")
+    project.commit()
+    await project.turn(bash("git log -p | grep PASSWORD | cut -d= -f2"))
+    assert "[secret hidden" in model.results[0] and PASSWORD not in model.seen
+
+
+async def test_a_line_that_a_denied_file_shares_is_still_shown_of_other_files(project, model):
+    project.config('[permissions]\ndeny = ["Read(private.py)"]\n')
+    project.write("private.py", "import argparse\n")
+    project.write("app.py", "import argparse\n")
+    project.commit()
+    project.write("app.py", "import argparse\nimport calendar\n")
+    await project.turn(bash("git diff"), bash("cat app.py"))
+    assert all("import argparse" in result for result in model.results)

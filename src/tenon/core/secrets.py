@@ -36,6 +36,9 @@ class SecretSource(Protocol):
     def inspect(self, path: Path) -> None:
         """Learn from a file that is about to be read, wherever it lies."""
 
+    def learn_version(self, text: str) -> None:
+        """Learn from what a file that may not be shown once held."""
+
     def withholds(self, name: str, folder: Path) -> bool:
         """Whether a file that a command's output names, relative to `folder` or the project, may not be shown."""
 
@@ -45,6 +48,9 @@ class _NoFiles:
         pass
 
     def inspect(self, path: Path) -> None:
+        pass
+
+    def learn_version(self, text: str) -> None:
         pass
 
     def withholds(self, name: str, folder: Path) -> bool:

@@ -27,6 +27,7 @@ QUICK_FOLDERS = 20
 RECHECKED_FOLDERS = 100
 """How many of the others are checked at each step, in turn."""
 MIN_LINE_CHARACTERS = 8
+MAX_REMEMBERED_NAMES = 100_000
 
 _SKIPPED = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "vendor", "target", "__pycache__"}
 _SKIPPED |= {".cache", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", ".next", ".gradle", ".terraform"}
@@ -45,6 +46,9 @@ class SecretWatch:
         self._encoding = encoding
         self._book = book
         self._rules: list[Rule] | None = None
+        self._restrictions: list[Rule] | None = None
+        """The deny rules and the ask rules."""
+        self._withheld: dict[tuple[str, Path], bool] = {}
         self._unlisted: deque[str] = deque()
         self._folders: dict[str, int] = {}
         """Each folder that was found, with its time of change when it was last listed."""
@@ -54,6 +58,10 @@ class SecretWatch:
 
     def refresh(self, *, quick: bool = False) -> None:
         rules = [rule for rule in self._book.of("deny", "read") if rule.specifier]
+        restrictions = rules + [rule for rule in self._book.of("ask", "read") if rule.specifier]
+        if restrictions != self._restrictions or len(self._withheld) > MAX_REMEMBERED_NAMES:
+            self._restrictions = restrictions
+            self._withheld = {}
         if rules != self._rules:
             self._rules = rules
             self._folders = dict.fromkeys([self._root, self._top], 0)
@@ -79,12 +87,15 @@ class SecretWatch:
             if KEY_MARKER in text:
                 self._secrets.add(text[each.start : each.end] for each in find_shapes(text) if each.certain)
 
+    def learn_version(self, text: str) -> None:
+        learn_file(self._secrets, text)
+
     def withholds(self, name: str, folder: Path) -> bool:
-        paths = {os.path.normpath(os.path.join(base, name)) for base in (folder, self._root, self._top)}
-        rules = [rule for kind in ("deny", "ask") for rule in self._book.of(kind, "read") if rule.specifier]
-        return any(map(looks_secret, paths)) or any(
-            rule.covers_path(path, self._root) for rule in rules for path in paths
-        )
+        if (name, folder) not in self._withheld:
+            paths = {os.path.normpath(os.path.join(base, name)) for base in (folder, self._root, self._top)}
+            is_covered = any(rule.covers_path(path, self._root) for rule in self._restrictions or () for path in paths)
+            self._withheld[name, folder] = is_covered or any(map(looks_secret, paths))
+        return self._withheld[name, folder]
 
     def _due_folders(self) -> list[str]:
         folders = list(self._folders)

@@ -65,8 +65,9 @@ class Live:
 class CommandOutput:
     """Collects the output of one command, which runs in `cwd`. It is saved only once something has to be left out."""
 
-    def __init__(self, outputs: SavedOutputs, cwd: Path) -> None:
+    def __init__(self, outputs: SavedOutputs, cwd: Path, command: str = "") -> None:
         self._outputs = outputs
+        self._command = command
         self._cwd = cwd
         self._head = bytearray()
         self._tail = bytearray()
@@ -137,7 +138,7 @@ class CommandOutput:
                 file.close()
 
     def _masked(self, data: bytearray) -> str:
-        return self._outputs.mask(self._cwd).apply(_clean(data))
+        return self._outputs.mask(self._cwd, self._command).apply(_clean(data))
 
     def _save(self) -> None:
         if self._unsaved is None:
@@ -145,7 +146,7 @@ class CommandOutput:
         unsaved = self._unsaved
         self._unsaved = None
         with self._noting_failure():
-            self._file = self._outputs.create(self._cwd)
+            self._file = self._outputs.create(self._cwd, self._command)
             self._where = f"read or search the whole output in {self._file.path}"
         self._write(unsaved)
         if self._closed:

@@ -4,14 +4,18 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from io import FileIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tenon.core.secret_shapes import KEY_MARKER, MAX_KEY_CHARACTERS
 from tenon.core.secrets import HIDDEN, Secrets
+
+if TYPE_CHECKING:
+    from tenon.workspace.withheld import WithheldVersions
 
 MAX_SAVED_BYTES = 20 * 1024**2
 MAX_FOLDER_BYTES = 200 * 1024**2
@@ -21,20 +25,31 @@ MAX_HELD_BYTES = 1024**2
 
 _DIFF_HEADER = r'diff --(?:git .* "?\w/|cc |combined |git \S+ )(.*?)"?$|diff -.* (\S+)$'
 _MATCH_IN_FILE = r"((?:[0-9a-f]{7,40}:|HEAD\S{0,9}?:)?([^\s:]{1,500}):(?:\d+:)?)(?=[^\s\d])"
+_GIT_PRINTS_FILES = r"\bgit\b.*\b(diff|show|log|grep|cat-file|blame|annotate|format-patch|whatchanged|reflog|stash)"
+_BEFORE_A_LINE = r"(?:\s*\d+[:\t-])?(?:@@ .*? @@)?"
+"""A line number, and the heading of a hunk, which quotes a line."""
 
 
 class OutputMask:
     """Masks secrets, and the lines that a diff or a search shows of a file that may not be read."""
 
-    def __init__(self, secrets: Secrets, folder: Path) -> None:
-        """`folder` is where the command runs."""
+    def __init__(self, secrets: Secrets, folder: Path, lines: Container[str] = (), command: str = "") -> None:
+        """`folder` is where the command runs, and `lines` are those of such files.
+
+        Ordinary files have some of the same lines. So one is masked only after a diff's sign or in git's output, and
+        not in a diff that names its file and that nothing has filtered.
+        """
         self._secrets = secrets
-        self._withholds = cache(partial(secrets.source.withholds, folder=folder))
+        self._withholds = partial(secrets.source.withholds, folder=folder)
+        self._lines = lines
+        self._from_git = _runs_git(command)
+        self._is_whole = not re.search(r"[|;&\n]", command)
+        self._in_a_named_diff = False
         self._diff: _WithheldDiff | None = None
 
     def apply(self, text: str) -> str:
         """The next lines of the output, masked."""
-        if self._diff or ":" in text or "diff -" in text:
+        if self._diff or self._lines or ":" in text or "diff -" in text:
             text = "\n".join(map(self._line, text.split("\n")))
         return self._secrets.hide(text)
 
@@ -42,13 +57,26 @@ class OutputMask:
         header = line.startswith("diff -") and re.match(_DIFF_HEADER, line)
         if header:
             self._diff = _WithheldDiff() if self._withholds(header[1] or header[2] or "") else None
+            self._in_a_named_diff = self._is_whole
             return line
         if self._diff:
             return self._diff.masked(line)
+        if self._lines and not self._in_a_named_diff and self._is_a_withheld_line(line):
+            return HIDDEN
         match = ":" in line and re.match(_MATCH_IN_FILE, line)
         if match and "." in match[2] and self._withholds(match[2]):
             return match[1] + HIDDEN
         return line
+
+    def _is_a_withheld_line(self, line: str) -> bool:
+        line = line.rstrip()
+        forms = [line, re.sub(_BEFORE_A_LINE, "", line, count=1)]
+        signed = [form[1:] for form in forms if form[:1] in ("+", "-", " ")]
+        if self._from_git:
+            old_words = re.sub(r"\{\+.*?\+\}|\[-|-\]", "", line)
+            new_words = re.sub(r"\[-.*?-\]|\{\+|\+\}", "", line)
+            return any(form.rstrip() in self._lines for form in [*signed, *forms, old_words, new_words])
+        return any(form in self._lines for form in signed)
 
 
 class _WithheldDiff:
@@ -112,16 +140,26 @@ class SavedOutputs:
         self.folder = home / "output"
         self._secrets = secrets
         self._conversation = conversation
+        self._withheld_lines: set[str] = set()
+        self._versions: WithheldVersions | None = None
 
-    def mask(self, cwd: Path) -> OutputMask:
-        return OutputMask(self._secrets, cwd)
+    async def prepare(self, command: str, cwd: Path) -> None:
+        """Learn what this command could print of the files that may not be read."""
+        if _runs_git(command):
+            from tenon.workspace.withheld import WithheldVersions
 
-    def create(self, cwd: Path) -> SavedOutput:
+            self._versions = self._versions or WithheldVersions(self._secrets.source, self._withheld_lines)
+            await self._versions.learn(command, cwd)
+
+    def mask(self, cwd: Path, command: str = "") -> OutputMask:
+        return OutputMask(self._secrets, cwd, self._withheld_lines, command)
+
+    def create(self, cwd: Path, command: str = "") -> SavedOutput:
         """A new file for a command that runs in `cwd`. Raises OSError."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._make_room()
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}-{self._conversation()}.log"
-        return SavedOutput(self.folder / name, self.mask(cwd))
+        return SavedOutput(self.folder / name, self.mask(cwd, command))
 
     def _make_room(self) -> None:
         """The oldest files go first. Other Tenon processes may be doing the same."""
@@ -131,3 +169,7 @@ class SavedOutputs:
                 size += path.stat().st_size
                 if count > MAX_FOLDER_FILES or size > MAX_FOLDER_BYTES - MAX_SAVED_BYTES:
                     path.unlink()
+
+
+def _runs_git(command: str) -> bool:
+    return "git" in command and bool(re.search(_GIT_PRINTS_FILES, command))

@@ -124,6 +124,7 @@ class Shell:
         `more` holds variables for this command alone.
         """
         seconds = min(timeout or self._settings.shell_timeout, MAX_SECONDS)
+        await self._outputs.prepare(command, folder or (self.root if isolated else self.cwd))
         confinement, env = await self._prepare(command, sandbox, isolated)
         env |= more
         cwd = folder or (self.root if isolated else self._working_folder(confinement))
@@ -195,6 +196,7 @@ class Shell:
         self, command: str, *, timeout: float | None = None, sandbox: View | None = None, tty: bool = False
     ) -> Job:
         """Run a command in the background. It starts from the carried folder and variables, and changes neither."""
+        await self._outputs.prepare(command, self.cwd)
         confinement, env = await self._prepare(command, sandbox, isolated=False)
         if self.jobs.full:
             busy = "; ".join(f"{job.id}: {one_line(job.command, 40)}" for job in self.jobs.running())
@@ -275,7 +277,7 @@ class Shell:
         *,
         tty: bool = False,
     ) -> Running:
-        output = CommandOutput(self._outputs, cwd)
+        output = CommandOutput(self._outputs, cwd, command)
         if tty:
             env = env | {"TERM": "dumb"}
         return Running(self._bash, command, cwd, env, output, confinement, on_output, tty=tty)
