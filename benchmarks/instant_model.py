@@ -22,8 +22,9 @@ class Mock(ThreadingHTTPServer):
         self.script(())
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def script(self, commands: Sequence[str]) -> None:
+    def script(self, commands: Sequence[str], *, first_reply_seconds: float = 0) -> None:
         """Start a run: ask for each of these shell commands in turn, then finish."""
+        self.first_reply_seconds = first_reply_seconds
         self.commands = commands
         self.arrivals: list[float] = []
         self.first = self.last = b""
@@ -33,6 +34,8 @@ class Mock(ThreadingHTTPServer):
         step = len(self.arrivals)
         self.arrivals.append(time.perf_counter())
         self.first, self.last = self.first or body, body
+        if not step:
+            time.sleep(self.first_reply_seconds)
         if step >= len(self.commands):
             return None
         if not self.tool:

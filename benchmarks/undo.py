@@ -2,7 +2,8 @@
 
     python benchmarks/undo.py [--files 50000] [--rounds 30]
 
-Steps with and without undo alternate, through the same session code and the same shell. No model takes part.
+Steps with and without undo alternate, through the same session code and the same shell. The first
+steps are timed twice: with no model, and after a mock model has taken some seconds over its reply.
 """
 
 import argparse
@@ -15,11 +16,14 @@ import time
 from collections.abc import Awaitable
 from pathlib import Path
 
+from instant_model import Mock
+
 from tenon.app import open_session
 from tenon.config.flags import Options
 from tenon.engine import Session
 
 FILES_PER_FOLDER = 25
+CHANGE = "echo more >> package0/module0/file0.py"
 
 
 def make_project(root: Path, files: int) -> None:
@@ -50,7 +54,7 @@ async def step(session: Session, command: str) -> None:
 
 
 async def measure(root: Path, rounds: int) -> dict[str, float]:
-    change, read = "echo more >> package0/module0/file0.py", "cat .gitignore"
+    change, read = CHANGE, "cat .gitignore"
     bare = open_session(Options(root, {"disable_plugins": ["verify", "receipt", "undo"]}))
     full = open_session(Options(root, {}))
     first = await timed(step(full, change))
@@ -71,18 +75,35 @@ async def measure(root: Path, rounds: int) -> dict[str, float]:
     return medians | {"undo": undo, "first writing step ever": first, "first writing step after a restart": restarted}
 
 
+async def first_step_after(seconds: float, root: Path) -> float:
+    """Milliseconds from the end of the model's first reply, which takes `seconds`, to its next request."""
+    with Mock() as mock:
+        mock.script([CHANGE], first_reply_seconds=seconds)
+        session = open_session(Options(root, {"model": "mock", "base_url": mock.url, "mode": "yolo"}))
+        result = await session.prompt("Go.")
+        await session.close()
+    if result.error or not (result.receipt and result.receipt.files):
+        raise SystemExit(f"{CHANGE}: {result}")
+    return (mock.arrivals[1] - mock.arrivals[0] - seconds) * 1000
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--model-seconds", type=float, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TENON_HOME"] = f"{folder}/home"
         make_project(Path(folder, "project"), args.files)
         figures = asyncio.run(measure(Path(folder, "project"), args.rounds))
+        os.environ["TENON_HOME"] = f"{folder}/another-home"
+        for name in ("ever", "after a restart"):
+            milliseconds = asyncio.run(first_step_after(args.model_seconds, Path(folder, "project")))
+            figures[f"{name}, with {args.model_seconds:g} s of model"] = milliseconds
     print(f"{args.files:,} files; medians of {args.rounds} rounds, with the receipt included")
     for name, milliseconds in figures.items():
-        print(f"{name:<36}{milliseconds:9.1f} ms {milliseconds / figures['git status']:8.2f} x git status")
+        print(f"{name:<40}{milliseconds:9.1f} ms {milliseconds / figures['git status']:8.2f} x git status")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,10 @@ import os
 import random
 import shlex
 import shutil
+import sqlite3
 import stat
 import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -453,3 +455,23 @@ async def test_an_undo_that_was_killed_is_finished_by_the_next_and_spares_the_tu
     assert project.tenon("undo", "--plugin", project.write(project.home / "die.py", plugin)).returncode == -9
     assert (await command(project, "/undo")).status == "done"
     assert tree(project.root) == before
+
+
+async def test_the_first_snapshot_is_taken_while_the_model_thinks(project, model):
+    project.write("a.txt", "before\n")
+
+    def once_it_is_saved(_request):
+        wait_until(lambda: snapshots_in(project))
+        project.write("a.txt", "the user's\n")
+        return bash("echo changed > a.txt")
+
+    await project.turn(once_it_is_saved)
+    await project.turn(prompt="/undo", latest=True)
+    assert project.read("a.txt") == "the user's\n"
+
+
+def snapshots_in(project):
+    for path in project.home.glob("snapshots/*/*/objects.db"):
+        with closing(sqlite3.connect(path)) as db, suppress(sqlite3.OperationalError):
+            return db.execute("SELECT count(*) FROM snapshots").fetchone()[0]
+    return 0

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sqlite3
 import subprocess
@@ -218,3 +219,19 @@ async def test_a_file_that_appears_in_a_quiet_repository_is_seen(snapshots, path
         before = await snapshots.capture()
     sh(snapshots.root, f"echo > .git/{path}")
     assert [change.path for change in await snapshots.diff(before, await snapshots.capture(), git=True)] == [".git"]
+
+
+async def test_saving_one_file_abandons_a_snapshot_that_is_taken_ahead_of_need(tmp_path):
+    root = tmp_path / "project"
+    root.mkdir()
+    for number in range(3000):
+        (root / f"{number}.txt").write_text(str(number))
+    snapshots = Snapshots(root, tmp_path / "home")
+    ahead = asyncio.ensure_future(snapshots.prepare())
+    await asyncio.sleep(0)
+    saved = await snapshots.capture_paths(["7.txt"])
+    with pytest.raises(SnapshotError, match="interrupted"):
+        await ahead
+    assert await snapshots.read((await snapshots.nodes(saved))["7.txt"]) == b"7"
+    assert len(await snapshots.diff("", await snapshots.capture())) == 3000
+    snapshots.close()

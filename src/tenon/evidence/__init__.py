@@ -17,17 +17,22 @@ receipt    writes a turn's receipt, and `prove` that of any change. Both go thro
   verdict                    the rules
 """
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from tenon.core.effects import only_reads
+from tenon.core.messages import Assistant
 from tenon.core.receipt import Receipt, Requirement
 from tenon.engine import Action, Extension, Session, Turn
 from tenon.engine.hooks import DURING_ACTION
 from tenon.engine.turn_state import TurnState
 from tenon.evidence.records import Observed
+
+PREPARE_AFTER_SECONDS = 0.1
 
 
 class VerifySettings(Struct, frozen=True):
@@ -42,6 +47,7 @@ def gather_evidence(api: Extension) -> None:
     """Each feature that needs evidence calls this, so that none depends on another being switched on."""
     if _observe not in api.registry.hooks.get(DURING_ACTION, ()):
         api.during_action(_observe)
+        api.around_model(_prepare_while_waiting)
         api.after_turn(_end_turn)
 
 
@@ -56,6 +62,22 @@ def enforce(turn: TurnState, receipt: Receipt, required: Requirement) -> None:
     """Fail the turn if its verdict is less than was required."""
     if not receipt.meets(required):
         turn.mark("failed", f"the verdict is {receipt.verdict}, and {required} is required")
+
+
+async def _prepare_while_waiting(session: Session, ask: Callable[[], Awaitable[Assistant]]) -> Assistant:
+    """The first snapshot of a large project takes seconds, and so does a model's reply."""
+    timer = asyncio.get_running_loop().call_later(PREPARE_AFTER_SECONDS, _prepare, session)
+    try:
+        return await ask()
+    finally:
+        timer.cancel()
+
+
+def _prepare(session: Session) -> None:
+    if session.gate.mode != "plan":
+        from tenon.evidence.observer import observer_of
+
+        observer_of(session).prepare()
 
 
 async def _end_turn(turn: Turn) -> None:

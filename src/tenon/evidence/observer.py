@@ -93,6 +93,8 @@ class Observer:
         self._failure = ""
         self._last_capture_began = 0.0
         self._heartbeat: asyncio.TimerHandle | None = None
+        self._preparation: asyncio.Future[None] | None = None
+        self._is_prepared = False
 
     @asynccontextmanager
     async def observe(self, action: Action, footprint: Footprint) -> AsyncIterator[None]:
@@ -116,6 +118,17 @@ class Observer:
                 await self._after(action, footprint, declared, outside, selecting)
             finally:
                 self._lock.release()
+
+    def prepare(self) -> None:
+        """Begin the first snapshot of the whole project, unless one has been taken or work is under way."""
+        if not (self._is_prepared or self._preparation or self._lock.locked()):
+            self._preparation = asyncio.ensure_future(self._prepare())
+
+    async def _prepare(self) -> None:
+        with suppress(SnapshotError):  # If it was not just abandoned, the snapshot that is needed will say so.
+            await self.snapshots.prepare()
+            self._is_prepared = True
+        self._preparation = None
 
     async def settle(self) -> None:
         """Record what background jobs have done so far."""
@@ -156,6 +169,8 @@ class Observer:
     def close(self) -> None:
         if self._heartbeat:
             self._heartbeat.cancel()
+        if self._preparation:
+            self._preparation.cancel()
         self.snapshots.close()
 
     async def _before(self, action: Action, footprint: Footprint) -> _Period | None:
@@ -355,6 +370,7 @@ class Observer:
         with shown_if_slow(self._owner, "saving files for undo"):
             if paths:
                 return await self.snapshots.capture_paths(paths)
+            self._is_prepared = True
             return await self.snapshots.capture(self._named, since=since)
 
     def _mask(self, text: str) -> str:

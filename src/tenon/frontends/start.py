@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 
 from tenon.config.flags import Invocation, build_parser
-from tenon.config.logfile import collect_library_warnings
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.text import printable
 from tenon.core.version import __version__
@@ -19,7 +18,6 @@ def run(argv: list[str]) -> int:
     if sys.stdout is None:
         print("tenon: standard output is closed; send it to a file, or to /dev/null", file=sys.stderr)
         return 1
-    collect_library_warnings()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -59,14 +57,19 @@ def _discard_unwritten_output() -> None:
 
 def _frontend(invocation: Invocation) -> Callable[[Invocation], int]:
     """Only the one that is needed is imported."""
+    if invocation.subcommand in (None, "resume") and not invocation.headless:
+        from tenon.frontends.terminal import main
+
+        return main  # It takes keys first, and sets up the log then.
+    from tenon.config.logfile import collect_library_warnings
+
+    collect_library_warnings()
     if invocation.subcommand == "rpc":
         from tenon.frontends.rpc import main
     elif invocation.subcommand == "acp":
         from tenon.frontends.acp import main
     elif invocation.subcommand == "web":
         from tenon.frontends.web import main
-    elif invocation.subcommand in (None, "resume") and not invocation.headless:
-        from tenon.frontends.terminal import main
     else:
         from tenon.frontends.cli import main
     return main

@@ -7,6 +7,7 @@ import logging
 import os
 import stat
 from collections import deque
+from itertools import islice
 from pathlib import Path
 
 from tenon.core.errors import TenonError
@@ -66,7 +67,7 @@ class SecretWatch:
             self._rules = rules
             self._folders = dict.fromkeys([self._root, self._top], 0)
             self._unlisted = deque(self._folders)
-        for folder in self._due_folders():
+        for folder in self._due_folders(quick):
             if self._folders[folder] not in (0, _changed_at(folder)):
                 self._unlisted.appendleft(folder)
         for _ in range(QUICK_FOLDERS if quick else MAX_FOLDERS):
@@ -97,7 +98,9 @@ class SecretWatch:
             self._withheld[name, folder] = is_covered or any(map(looks_secret, paths))
         return self._withheld[name, folder]
 
-    def _due_folders(self) -> list[str]:
+    def _due_folders(self, quick: bool) -> list[str]:
+        if quick:
+            return list(islice(self._folders, QUICK_FOLDERS))
         folders = list(self._folders)
         start = QUICK_FOLDERS + self._next_recheck
         self._next_recheck += RECHECKED_FOLDERS

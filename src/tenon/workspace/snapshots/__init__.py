@@ -60,6 +60,8 @@ class Snapshots:
         self._scanner = Scanner(self.scope, self.root, home, self._store, keep_objects=self._owns_store)
         self._taken = 0
         self._compared: dict[tuple[str, str], list[Change]] = {}
+        self._preparing: threading.Event | None = None
+        """While a snapshot is taken ahead of need, setting this abandons it."""
         self._refusal = ""
         if coverage.holds_home(self.root):
             self._refusal = "a home folder is not snapshotted; start Tenon in a project's folder"
@@ -69,31 +71,40 @@ class Snapshots:
         """Where the store is."""
         return self._store.folder
 
+    async def prepare(self) -> None:
+        """Take a snapshot ahead of need, so that the next is quick. Other work abandons it rather than wait for it."""
+        self._preparing = abandoned = threading.Event()
+        try:
+            await self._capture((), "", abandoned)
+        finally:
+            self._preparing = None
+
     async def capture(self, named: Collection[str] = (), *, since: str = "") -> str:
         """A snapshot of the whole project. What is past the budget is only noted in it, unless it is `named`.
 
         Its `diff` from the snapshot `since` is worked out in the same piece of work, which saves a thread's round trip.
         """
+        self._preparing = None  # From here on it is needed.
+        return await self._capture(named, since, threading.Event())
+
+    async def _capture(self, named: Collection[str], since: str, abandoned: threading.Event) -> str:
         if self._refusal:
             raise SnapshotError(self._refusal)
         named_paths = {os.fsencode(restore.absolute(self.root, path)) for path in named}
-        cancelled = False
 
         def scan() -> bytes:
-            self._scanner.cancelled = cancelled
-            key = self._scanner.capture(named_paths)
+            key = self._scanner.capture(named_paths, abandoned)
             if since:
                 self._compared = {(since, key.hex()): tree.diff(self._store.listing, bytes.fromhex(since), key)}
             return key
 
         try:
-            return await self._take(scan)
+            return await self._take(scan, is_preparation=abandoned is self._preparing)
         except TooLarge as error:
             self._refusal = str(error)
             raise
         except asyncio.CancelledError:
-            cancelled = True
-            self._scanner.cancelled = True
+            abandoned.set()
             raise
 
     async def capture_paths(self, paths: Iterable[str], repositories: Iterable[str] = ()) -> str:
@@ -198,7 +209,7 @@ class Snapshots:
         return [path for path in nodes if path not in written and ("/" not in path or os.path.dirname(path) in written)]
 
     def close(self) -> None:
-        self._scanner.cancelled = True
+        self._scanner.is_closing = True
         with self._lock:
             self._scanner.close()
             if self._owns_store:
@@ -225,7 +236,7 @@ class Snapshots:
                         found[change.path] = node
         return found
 
-    async def _take(self, build: Callable[[], bytes]) -> str:
+    async def _take(self, build: Callable[[], bytes], *, is_preparation: bool = False) -> str:
         """Run `build`, which stores a snapshot, after pruning if that is due."""
         protected = None
         if self._owns_store and self._taken % PRUNE_EVERY == 0:
@@ -240,7 +251,7 @@ class Snapshots:
             self.in_use.add(snapshot)
             return snapshot
 
-        return await self._in_thread(work)
+        return await self._in_thread(work, is_preparation=is_preparation)
 
     def _prune(self, protected: list[str]) -> None:
         pruning.prune(self._store, {bytes.fromhex(snapshot) for snapshot in protected})
@@ -254,7 +265,10 @@ class Snapshots:
 
         return await self._in_thread(in_transaction)
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread(self, work: Callable[[], T], *, is_preparation: bool = False) -> T:
+        if self._preparing and not is_preparation:
+            self._preparing.set()
+
         def locked() -> T:
             with self._lock:
                 return work()

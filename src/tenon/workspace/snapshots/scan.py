@@ -2,6 +2,7 @@
 
 import os
 import stat
+import threading
 import time
 from collections.abc import Collection
 from pathlib import Path
@@ -53,7 +54,8 @@ class Scanner:
 
     def __init__(self, top: Path, root: Path, home: Path, store: Store, *, keep_objects: bool) -> None:
         """`top` is the folder to scan, and `root` the project's own folder, at or below it."""
-        self.cancelled = False
+        self.is_closing = False
+        self._abandoned = threading.Event()
         self._top = os.path.join(os.fsencode(top), b"")
         self._root = os.path.join(os.fsencode(root), b"")
         self._home = os.fsencode(home.resolve())
@@ -75,8 +77,9 @@ class Scanner:
     def close(self) -> None:
         self._dirty.close()
 
-    def capture(self, named: Collection[bytes]) -> bytes:
+    def capture(self, named: Collection[bytes], abandoned: threading.Event) -> bytes:
         """Take a snapshot in which the `named` files and folders are saved whole. It needs a transaction."""
+        self._abandoned = abandoned
         everything = not self._dirty.begin_scan()
         if not self._latest or not self._store.has(self._latest):
             self._latest = self._store.latest(self._top)
@@ -270,7 +273,7 @@ class Scanner:
         self._names += 1
         if self._names == WATCH_FROM_NAMES:
             self._dirty.start_watching()
-        if self.cancelled:
+        if self.is_closing or self._abandoned.is_set():
             raise SnapshotError("the snapshot was interrupted")
         if self._names > MAX_NAMES:
             raise TooLarge(f"this folder holds more than {MAX_NAMES:,} files; start Tenon in a smaller one")
