@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
+from tenon.core.events import attached
 from tenon.core.messages import Assistant, User
 from tenon.store.database import Database
-from tenon.store.fulltext import any_keyword, searchable
+from tenon.store.fulltext import any_keyword, searchable, with_every_start
 from tenon.store.memory_schema import prepare
 
 BATCH_ENTRIES = 500
@@ -34,29 +35,40 @@ def index_more(db: Database) -> bool:
             *(done, BATCH_ENTRIES),
         )
         for id, body in rows:
-            text = _spoken(body)[:MAX_INDEXED_CHARACTERS]
-            if text:
-                text = _indexed(text)
-                db.run("INSERT OR REPLACE INTO said (rowid, text) VALUES (?, ?)", id, text)
-                db.run("INSERT OR REPLACE INTO said_whole (rowid, text) VALUES (?, ?)", id, text)
+            _index(db, id, *_spoken(body))
         if rows:
             db.put(_INDEXED, rows[-1][0])
     return bool(rows)
 
 
-def _spoken(body: str) -> str:
+def _index(db: Database, id: int, text: str, names: list[str]) -> None:
+    """`said` is for the model's recall, and `said_whole` for the user's search field."""
+    indexed = _indexed(text, searchable(text))
+    if indexed:
+        db.run("INSERT OR REPLACE INTO said (rowid, text) VALUES (?, ?)", id, indexed)
+    if names or not text.isascii():
+        shown = " ".join([text, *names])
+        indexed = _indexed(shown, with_every_start(shown))
+    if indexed:
+        db.run("INSERT OR REPLACE INTO said_whole (rowid, text) VALUES (?, ?)", id, indexed)
+
+
+def _spoken(body: str) -> tuple[str, list[str]]:
+    """A message's words, and the names of its attachments."""
     try:
         message: User | Assistant = _decoder.decode(body)
     except msgspec.DecodeError:
-        return ""
-    if isinstance(message, User) and message.source == "tenon":
-        return ""
-    return message.text.strip()
+        return "", []
+    text = message.text.strip()[:MAX_INDEXED_CHARACTERS]
+    if isinstance(message, Assistant):
+        return text, []
+    if message.source == "tenon":
+        return "", []
+    return text, [each.label for each in attached(message.parts)]
 
 
-def _indexed(text: str) -> str:
-    """What `searchable` adds comes after a separator, so that an excerpt can leave it out."""
-    words = searchable(text)
+def _indexed(text: str, words: str) -> str:
+    """What `words` adds to the text comes after a separator, so that an excerpt can leave it out."""
     if words == text:
         return text
     return f"{text}\x1f{words.removeprefix(text)}"

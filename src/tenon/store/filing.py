@@ -9,12 +9,11 @@ from tenon.core.errors import UsageError
 from tenon.core.text import printable
 from tenon.store.conversations import Conversation
 from tenon.store.database import Database
-from tenon.store.fulltext import all_starts, holds_starts, typed_words
+from tenon.store.fulltext import all_starts, excerpt_of, holds_starts, typed_words
 from tenon.store.memory_schema import prepare
 
 MAX_FOLDER_CHARACTERS = 60
 MAX_NOTE_CHARACTERS = 10_000
-EXCERPT_WORDS = 24
 
 MIGRATIONS = (
     """
@@ -26,9 +25,22 @@ MIGRATIONS = (
     """,
 )
 _LISTED = "c.parent IS NULL AND c.title != ''"
+_REWOUND = """
+    WITH RECURSIVE rewinds (conversation, parent, seq) AS (
+        SELECT conversation, parent, max(seq) FROM entries WHERE kind = 'rewind' GROUP BY conversation
+        UNION ALL
+        SELECT e.conversation, e.parent, e.seq FROM rewinds r CROSS JOIN entries e
+        ON e.conversation = r.conversation AND e.seq = (
+            SELECT max(seq) FROM entries WHERE kind = 'rewind' AND conversation = r.conversation AND seq <= r.parent
+        )
+    )
+    SELECT e.id FROM rewinds r CROSS JOIN entries e
+    ON e.conversation = r.conversation AND e.seq > r.parent AND e.seq < r.seq
+"""
+"""The entries that are off their conversation's current branch, which no transcript shows."""
 _HITS = (
-    "SELECT conversation, min(entries.id) AS entry FROM said_whole"
-    " CROSS JOIN entries ON entries.id = said_whole.rowid WHERE said_whole MATCH ?1 GROUP BY conversation"
+    "SELECT conversation, min(entries.id) AS entry FROM said_whole CROSS JOIN entries ON entries.id = said_whole.rowid"
+    f" WHERE said_whole MATCH ?1 AND entries.id NOT IN ({_REWOUND}) GROUP BY conversation"
 )
 
 
@@ -58,19 +70,16 @@ class ConversationSearch:
     def find(self, wanted: Filter, limit: int = -1, offset: int = 0) -> tuple[int, list[Filed]]:
         """How many match, and some of them, the latest first."""
         words = typed_words(wanted.q)
-        if wanted.q.strip() and not words:
-            return 0, []
-        expression = all_starts(words)
         candidates = self._db.rows(
             "SELECT c.rowid, entry, iif(?2, printf('%s %s %s', title, name, note), '') FROM conversations c"
             f" LEFT JOIN filing ON filing.conversation = c.id LEFT JOIN ({_HITS}) hits ON hits.conversation = c.id"
             f" WHERE {_LISTED} AND (?3 IS NULL OR coalesce(folder, '') = ?3) AND (?4 IS NULL OR project = ?4)"
             " ORDER BY updated DESC",
-            *(expression, bool(words), wanted.folder, wanted.project),
+            *(all_starts(words), bool(words), wanted.folder, wanted.project),
         )
         matches = [(row, entry) for row, entry, label in candidates if entry or holds_starts(label, words)]
         page = dict(matches[offset : None if limit < 0 else offset + limit])
-        excerpts = self._excerpts(expression, [entry for entry in page.values() if entry] if limit > 0 else [])
+        excerpts = self._excerpts(words, [entry for entry in page.values() if entry] if limit > 0 else [])
         rows = self._db.rows(
             "SELECT c.rowid, coalesce(folder, ''), coalesce(note, ''), c.id, project, name, title, c.parent, created,"
             " updated FROM json_each(?) page CROSS JOIN conversations c ON c.rowid = page.value"
@@ -83,14 +92,13 @@ class ConversationSearch:
         ]
         return len(matches), found
 
-    def _excerpts(self, expression: str, entries: list[int]) -> dict[int, tuple[str, int | None]]:
+    def _excerpts(self, words: list[str], entries: list[int]) -> dict[int, tuple[str, int | None]]:
         rows = self._db.rows(
-            f"SELECT said_whole.rowid, snippet(said_whole, 0, '', '', '…', {EXCERPT_WORDS}), seq FROM said_whole"
-            " CROSS JOIN entries ON entries.id = said_whole.rowid"
-            " WHERE said_whole MATCH ? AND +said_whole.rowid IN (SELECT value FROM json_each(?))",
-            *(expression if entries else '""', _json(entries)),
+            "SELECT entries.id, text, seq FROM json_each(?) hit CROSS JOIN entries ON entries.id = hit.value"
+            " CROSS JOIN said_whole ON said_whole.rowid = entries.id",
+            _json(entries),
         )
-        return {entry: (" ".join(text.partition("\x1f")[0].split()), seq) for entry, text, seq in rows}
+        return {entry: (excerpt_of(text.partition("\x1f")[0], words), seq) for entry, text, seq in rows}
 
     def folders(self) -> dict[str, int]:
         sql = "SELECT folder, count(*) FROM filing WHERE folder != '' GROUP BY 1 ORDER BY 1 COLLATE NOCASE"

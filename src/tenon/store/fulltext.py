@@ -3,9 +3,11 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 
 MAX_QUERY_WORDS = 48
 MAX_QUERY_CHARACTERS = 4000
+EXCERPT_CHARACTERS = 160
 _ARTICLES = frozenset({"the", "a", "an"})
 _COMMON = _ARTICLES | set(
     """about after all also am and any are as at be been but by can could did do does for from had has have how i if in
@@ -20,6 +22,8 @@ _ONE_VALUED = frozenset(
 _ONE_OF_SEVERAL = frozenset({"a", "an", "another", "one", "each", "every", "some", "any", "other", "also", "second"})
 RELATED_SHARE = 0.5
 _UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+_NO_WORD = "?"
+"""It starts no word, so a search for signs alone finds nothing."""
 
 
 def _plain_words(text: str) -> list[str]:
@@ -52,13 +56,16 @@ def are_related(new: str, old: str) -> bool:
     return len(words.intersection(keywords(old))) >= RELATED_SHARE * len(words)
 
 
+def _pairs(runs: Iterable[str]) -> list[str]:
+    return [run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))]
+
+
 def searchable(text: str) -> str:
     """`text`, then what the tokenizer would miss: the parts of camelCase names, and scripts that use no spaces."""
     names = (word for word in re.findall(r"[A-Za-z]{2,}", text) if not (word[1:].islower() or word.isupper()))
     parts = (part for name in names for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
     runs = () if text.isascii() else re.findall(_UNSPACED, text)
-    pairs = (run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1)))
-    return " ".join([re.sub(_UNSPACED, " ", text) if runs else text, *parts, *pairs])
+    return " ".join([re.sub(_UNSPACED, " ", text) if runs else text, *parts, *_pairs(runs)])
 
 
 def keywords(query: str) -> list[str]:
@@ -72,15 +79,26 @@ def any_keyword(query: str) -> str:
 
 
 def typed_words(query: str) -> list[str]:
-    """For a search field, in which any word may be half typed. So even the common ones count."""
-    return list(dict.fromkeys(_words(query[:MAX_QUERY_CHARACTERS])))[:MAX_QUERY_WORDS]
+    """For a search field, in which any word may be half typed. So even the common ones count, and none is split."""
+    query = _folded(query[:MAX_QUERY_CHARACTERS])
+    words = _words(re.sub(_UNSPACED, " ", query))
+    words += _words(" ".join(_pairs(re.findall(_UNSPACED, query))))
+    if query.strip() and not words:
+        return [_NO_WORD]
+    return list(dict.fromkeys(words))[:MAX_QUERY_WORDS]
+
+
+def with_every_start(text: str) -> str:
+    """`searchable`, and the last character of each run without spaces, which may be a word and starts no pair."""
+    ends = [] if text.isascii() else [run[-1] for run in re.findall(_UNSPACED, text)]
+    return " ".join([searchable(text), *ends])
 
 
 def holds_starts(text: str, words: list[str]) -> bool:
     """Whether each of the words starts a word of the text."""
     if not words:
         return True
-    spaced = f" {' '.join(_words(text))}"
+    spaced = f" {' '.join(_words(_folded(with_every_start(text))))}"
     return all(f" {word}" in spaced for word in words)
 
 
@@ -89,9 +107,32 @@ def all_starts(words: list[str]) -> str:
     return " ".join(f'"{word}"*' for word in words) or '""'
 
 
+def excerpt_of(text: str, words: list[str]) -> str:
+    """A line of the text, around the first of the words."""
+    text = " ".join(text.split())
+    if len(text) <= EXCERPT_CHARACTERS:
+        return text
+    folded = _folded(text)
+    word = re.escape(words[0])
+    found = re.search(rf"\b{word}", folded) or re.search(word, folded)
+    start = max(0, found.start() - EXCERPT_CHARACTERS // 4) if found else 0
+    end = start + EXCERPT_CHARACTERS
+    line = text[start:end]
+    if start:
+        line = re.sub(r"^([a-zA-Z]* )?", "…", line)
+    if end < len(text):
+        line = re.sub(r"( [a-zA-Z]*)?$", "…", line, count=1)
+    return line
+
+
+def _folded(text: str) -> str:
+    """As the index has it: without case, and without the accents of Latin letters. Other scripts keep theirs."""
+    text = text.lower()
+    if text.isascii():
+        return text
+    text = re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
+    return unicodedata.normalize("NFC", text).replace("\u03c2", "\u03c3")  # A word's last sigma has its own form.
+
+
 def _words(text: str) -> list[str]:
-    """Without case and accents, as the index has them."""
-    text = searchable(text).lower()
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
     return re.findall(r"[^\W_]+", text)
