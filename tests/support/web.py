@@ -47,8 +47,10 @@ def side_panel(playwright, profile, address):
 
 
 class Web:
-    def __init__(self, project, *flags, port=0):
-        self.process = project.spawn("web", "--no-open", "--port", str(port), *project.model_flags, *flags)
+    def __init__(self, project, *flags, port=0, model_flags=True):
+        if model_flags:
+            flags = *project.model_flags, *flags
+        self.process = project.spawn("web", "--no-open", "--port", str(port), *flags)
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.stderr.read()
         self.origin, _, self.token = self.url.partition("/#token=")

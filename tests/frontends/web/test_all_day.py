@@ -1,13 +1,14 @@
 """What must still be there after a reload, in another tab or tomorrow, in a real Chromium."""
 
 import threading
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.mocks.client import png
 from tests.support.scripted import Failure, Reply, bash, write
-from tests.support.web import invent_conversations, press, say
+from tests.support.web import Web, invent_conversations, press, say
 
 pytestmark = pytest.mark.system
 expect.set_options(timeout=20_000)
@@ -77,6 +78,91 @@ def test_every_tab_sees_a_waiting_message_and_esc_returns_it(page, project, busy
     assert len(project.model.requests) == 1
 
 
+def test_a_double_click_on_stop_does_not_send_the_message_that_returns(page, project, busy):
+    say(page, "Begin.")
+    expect(page.locator(".reply")).to_have_text("Working.")
+    say(page, "Not yet.")
+    expect(page.locator(".waiting")).to_be_visible()
+    press(page, "Stop")
+    expect(page.get_by_label("Prompt")).to_have_value("Not yet.")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(page.get_by_label("Send")).to_be_focused()
+    expect(page.get_by_label("Prompt")).to_have_value("Not yet.")
+
+
+def test_a_command_that_is_refused_during_or_after_a_turn_comes_back(page, project, busy):
+    say(page, "Begin.")
+    expect(page.locator(".reply")).to_have_text("Working.")
+    say(page, "/mode nope")
+    expect(page.locator(".notice.error")).to_contain_text("no mode")
+    expect(page.get_by_label("Prompt")).to_have_value("/mode nope")
+    say(page, "/bogus words")
+    expect(page.locator(".waiting")).to_be_visible()
+    busy.set()
+    expect(page.get_by_label("Prompt")).to_have_value("/bogus words")
+
+
+def test_a_restart_keeps_the_transcript_the_waiting_message_and_a_new_chats_draft(page, project, web):
+    stopped = threading.Event()
+    project.model.will("Hello. " * 500, "More. " * 500, "A summary.")
+    project.model.will(Reply(["Working."], before_end=lambda: stopped.wait(60)))
+    for words, outcome in ("Greet.", "Hello."), ("Go on.", "More."), ("/compact", "Context:"), ("/mode yolo", "Mode:"):
+        say(page, words)
+        expect(page.locator(".thread")).to_contain_text(outcome)
+        expect(page.get_by_label("Send")).to_be_visible()
+    say(page, "Begin.")
+    expect(page.locator(".reply").last).to_have_text("Working.")
+    attach(page, project, "why.txt", "Because.")
+    say(page, "Then this.")
+    expect(page.locator(".waiting")).to_be_visible()
+    worked = page.url
+    page.get_by_role("link", name="New chat").click()
+    expect(page.get_by_text("What should change")).to_be_visible()
+    attach(page, project, "plan.txt", "A plan.")
+    page.get_by_label("Prompt").fill("Half written")
+    unsent = page.url
+
+    web.process.terminate()
+    web.process.wait()
+    stopped.set()
+    project.config(f'model = "another"\nbase_url = "{project.model.url}"')
+    again = Web(project, port=web.port, model_flags=False)
+    page.evaluate("token => localStorage.setItem('token', token)", again.token)
+    page.goto(unsent)
+    page.reload()
+    expect(page.get_by_text("Your draft is kept")).to_be_visible()
+    page.locator("main").get_by_role("link", name="New chat").click()
+    expect(page.get_by_label("Prompt")).to_have_value("Half written")
+    expect(page.locator(".chip")).to_have_text("plan.txt")
+
+    page.goto(worked)
+    press(page, "Continue")
+    expect(page.get_by_text("was in yolo mode")).to_be_visible()
+    expect(page.get_by_label("Mode", exact=True)).to_have_value("default")
+    expect(page.locator(".model")).to_have_text("scripted")
+    expect(page.get_by_text("Context: summarised")).to_be_visible()
+    expect(page.locator(".waiting small")).to_have_text("Not sent")
+    press(page, "Edit")
+    expect(page.get_by_label("Prompt")).to_have_value("Then this.")
+    expect(page.locator(".chip")).to_have_text("why.txt")
+    assert len(project.model.requests) == 4
+
+    page.get_by_label("Send").click()
+    expect(page.locator(".reply").last).to_have_text("Done.")
+    with page.expect_download() as download:
+        press(page, "Export")
+    archive = zipfile.ZipFile(download.value.path())
+    exported = archive.read(*archive.namelist()).decode()
+    assert all(words in exported for words in ("Context: summarised", "attached why.txt", "Because."))
+    page.get_by_role("link", name="Conversations").click()
+    page.get_by_role("searchbox").fill("why")
+    expect(page.locator(".excerpt")).to_have_text("Then this. why.txt")
+    page.locator(".rows a").click()
+    expect(page.locator(".hit + .prompt")).to_contain_text("Then this.")
+    again.end()
+
+
 def test_a_message_with_an_attachment_steers(page, project, busy):
     say(page, "Begin.")
     expect(page.locator(".reply")).to_have_text("Working.")
@@ -137,12 +223,29 @@ def test_a_search_hit_in_an_old_turn_can_be_read(page, project, db):
     expect(page.locator(".prompt")).to_have_count(100)
     press(page, "Show earlier turns")
     expect(page.locator(".prompt")).to_have_count(106)
+    expect(page.get_by_text("filler 12", exact=True)).not_to_be_in_viewport()
+    expect(page.get_by_text("filler 5", exact=True)).to_be_in_viewport()
+
+
+def test_search_reads_any_script_and_leaves_out_an_answer_that_was_retried(page, project):
+    project.model.will("A walrus.", "Новый javascript: " + "filler " * 60 + "我喜欢猫")
+    say(page, "Begin.")
+    press(page, "Retry")
+    expect(page.locator(".reply")).to_contain_text("Новый")
+    expect(page.get_by_label("Receipt")).to_have_count(1)
+    page.get_by_role("link", name="Conversations").click()
+    for query in "новый", "JavaScript", "猫":
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(".rows mark")).to_have_text(query, ignore_case=True)
+    page.get_by_role("searchbox").fill("walrus")
+    expect(page.get_by_text("No conversation matches.")).to_be_visible()
 
 
 def test_a_selection_survives_paging_and_a_stale_note_is_refused(page, project, web, db, tmp_path):
     invent_conversations(db, [tmp_path / "work/app", tmp_path / "home/app"], 55)
     page.get_by_role("link", name="Conversations").click()
     expect(page.get_by_label("All projects")).to_contain_text("work/app")
+    expect(page.locator(".about", has_text="home/app").first).to_be_visible()
     page.get_by_label("Select this page").check()
     press(page, "Older")
     expect(page.get_by_text("50 selected")).to_be_visible()
@@ -168,6 +271,8 @@ def test_a_selection_survives_paging_and_a_stale_note_is_refused(page, project, 
     page.get_by_role("link", name="Usage").click()
     press(page, "90 days")
     expect(page.locator(".figures")).to_contain_text(f"{sum(total['output'] for total in totals):,}")
+    given = sum(total[kind] for total in totals for kind in ("input", "cache_read", "cache_write"))
+    expect(page.locator(".figures")).to_contain_text(f"Input tokens{given:,}")
     expect(page.get_by_text("Deleted conversations")).to_be_visible()
 
 

@@ -64,5 +64,5 @@ def test_the_extension_is_the_origin_that_may_frame_the_page_and_asks_for_little
 def test_unpairing_shuts_out_a_client_of_a_running_server(project):
     running = Web(project)
     assert running.request("GET", "/api/sessions").status != 401
-    Web(project, "--unpair")
+    assert project.tenon("web", "--unpair", "--no-open", "--port", str(running.port)).returncode == 0
     assert running.request("GET", "/api/sessions").status == 401

@@ -1,11 +1,13 @@
 """The extension, loaded into a real Chromium and opened in its real side panel."""
 
 import json
+import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.pages import serving
+from tests.support.scripted import Reply
 from tests.support.web import SEE_PANELS, Web, side_panel
 
 pytestmark = pytest.mark.system
@@ -49,6 +51,15 @@ def test_it_is_paired_once_and_attaches_the_tab_that_it_was_opened_on(project, t
             assert f"{start}{body}</attachment>" in project.model.seen
         assert "data:image/jpeg;base64,/9j/" in json.dumps(project.model.requests[-1])
 
+        stopped = threading.Event()
+        project.model.will(Reply(["Working."], before_end=lambda: stopped.wait(60)))
+        page.get_by_label("Prompt").fill("Go on.")
+        page.get_by_label("Send").click()
+        expect(page.locator(".reply").last).to_have_text("Working.")
+        panel.get_by_role("button", name="Address").press("Escape")
+        expect(page.get_by_text("Stopped", exact=True)).to_be_visible()
+        stopped.set()
+
         tab.goto(f"{site.replace('127.0.0.1', 'localhost')}/orders")  # another site, on which the icon was not clicked
         press("Text")
         expect(panel.locator("#problem")).to_contain_text("Click Tenon's icon")
@@ -68,6 +79,6 @@ def test_it_is_paired_once_and_attaches_the_tab_that_it_was_opened_on(project, t
         panel.reload()
         expect(page.get_by_text("What should change")).to_be_visible()
 
-        again.end()
-        Web(project, "--unpair", port=web.port)
+        assert project.tenon("web", "--unpair", "--no-open", "--port", str(web.port)).returncode == 0
         expect(panel.get_by_text("Pair with Tenon")).to_be_visible()
+        again.end()

@@ -44,11 +44,17 @@ def main(invocation: Invocation) -> int:
         return 0
     require("web", "starlette", "uvicorn")
     from tenon.frontends.web.access import unpair
-    from tenon.frontends.web.server import serve
+    from tenon.frontends.web.server import PortInUseError, serve
 
     if given.unpair:  # First, because a server that is running holds the port.
         with closing(Database(tenon_home() / "tenon.db")) as db:
             unpair(db)
         print("Every side panel is shut out now, also from a server that is running.", file=sys.stderr)
-    asyncio.run(serve(invocation.options, given.port, browse=not given.no_open))
+    try:
+        asyncio.run(serve(invocation.options, given.port, browse=not given.no_open))
+    except PortInUseError:
+        if not given.unpair:
+            raise
+        print(f"Port {given.port} is in use, so no other server was started.", file=sys.stderr)
+        return 0
     return 130

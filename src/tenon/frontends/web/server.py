@@ -1,5 +1,6 @@
 """The socket, the application and their lifetime."""
 
+import errno
 import socket
 import sys
 import threading
@@ -29,6 +30,10 @@ from tenon.frontends.web.messages import explain, reply
 
 STATIC = Path(__file__).with_name("static")
 SHUTDOWN_SECONDS = 3
+
+
+class PortInUseError(UsageError):
+    pass
 
 
 async def serve(options: Options, port: int, *, browse: bool) -> None:
@@ -75,7 +80,8 @@ def _listen(port: int) -> socket.socket:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0].lower()
-        raise UsageError(f"cannot serve on port {port}: {cause}. Choose another with --port, or 0 for any") from None
+        kind = PortInUseError if error.errno == errno.EADDRINUSE else UsageError
+        raise kind(f"cannot serve on port {port}: {cause}. Choose another with --port, or 0 for any") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
 

@@ -62,6 +62,9 @@ part("pairing").addEventListener("submit", (event) => {
   }
 });
 
+// The page does not hear a key while the focus is on one of the buttons here.
+addEventListener("keydown", ({ key }) => key === "Escape" && !frame.hidden && tell({ type: "escape" }));
+
 part("again").addEventListener("click", () => askToPair());
 
 part("tab").addEventListener("click", ({ target }) => {

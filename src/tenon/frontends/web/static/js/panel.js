@@ -24,6 +24,8 @@ export function joinPanel(lastChat) {
         const { key } = await call("GET", "/pairing").catch(() => ({}));
         tell(key ? { type: "paired", key } : { type: "refused" });
         if ((joined = Boolean(key))) resolve();
+      } else if (data.type === "escape") {
+        document.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
       } else if (data.type === "attach") {
         const id = (route.get().view && lastChat()) || NEW_CHAT;
         attach(id, { label: data.label, parts: data.attachments, untrusted: true });

@@ -67,7 +67,8 @@ export function Composer({ id, status, asking, say, send, stop }) {
 
   const run = (text) => send({ type: "prompt", text });
   const onMode = ({ target }) => run(`/mode ${target.value}`);
-  // It appears where Send was, so the second click of a double click lands on it.
+  // Send and Stop take each other's place, so the second click of a double click lands on the other.
+  const onSend = (event) => event.detail > 1 && event.preventDefault();
   const onStop = ({ detail: clicks }) => clicks > 1 || stop().then(() => field.current?.focus());
   return html`<form class="composer" onSubmit=${submit}>
     ${menu.list} ${usage?.usage && html`<p class="usage"><code>/${usage.name} ${usage.usage}</code></p>`}
@@ -95,7 +96,7 @@ export function Composer({ id, status, asking, say, send, stop }) {
       <${Meter} status=${status} />
       ${status.busy && html`<${IconButton} class="square" icon="stop" label="Stop" onClick=${onStop} />`}
       ${(!status.busy || ready) &&
-      html`<${IconButton} type="submit" class="primary square" icon="send" label="Send" disabled=${!ready} />`}
+      html`<${IconButton} type="submit" class="primary square" icon="send" label="Send" disabled=${!ready} onClick=${onSend} />`}
     </div>
   </form>`;
 }

@@ -71,3 +71,5 @@ export async function emptyDraft(id) {
   files.set([]);
   return held;
 }
+
+export const moveDraft = async (from, to) => giveBack(to, ...(await emptyDraft(from)));

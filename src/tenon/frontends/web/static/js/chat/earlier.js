@@ -24,5 +24,6 @@ export function useEarlier(id, start, wanted) {
 /** The first item of the turn that holds this entry of the log. */
 export function firstOfTurn(items, entry) {
   const end = items.findLastIndex((item) => item.turn <= entry && item.turn !== null);
-  return items.slice(0, end + 1).findLast((item, at) => item.entered && (!at || items[at - 1].type === "result"));
+  const start = items.findLastIndex((item, at) => at < end && item.type === "result") + 1;
+  return items.slice(start).find((item) => item.entered);
 }

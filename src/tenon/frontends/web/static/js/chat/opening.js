@@ -3,28 +3,30 @@
 import { call } from "../api.js";
 import { Failure } from "../overlays.js";
 import { chatAddress, redirect } from "../route.js";
-import { html, useEffect, useRef, useState } from "../ui.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "../ui.js";
 import { Attachments } from "./attachments.js";
-import { NEW_CHAT, emptyDraft, giveBack } from "./drafts.js";
+import { NEW_CHAT, draftOf, moveDraft } from "./drafts.js";
 import { Question } from "./question.js";
-
-/** What was attached before the conversation had this id goes along. */
-async function enter(id, earlierId) {
-  if (id !== earlierId) giveBack(id, ...(await emptyDraft(earlierId)));
-  redirect(chatAddress(id));
-}
 
 function useOpening() {
   const [state, setState] = useState({});
   const here = useRef(true);
-  useEffect(() => () => (here.current = false), []);
+  useLayoutEffect(() => () => (here.current = false), []);
+
+  /** What was attached before the conversation had this id goes along. The user may go elsewhere meanwhile. */
+  async function enter(id, earlierId) {
+    await draftOf(earlierId).loaded;
+    if (!here.current) return;
+    if (id !== earlierId) await moveDraft(earlierId, id);
+    redirect(chatAddress(id));
+  }
 
   async function open(wanted) {
     setState({ busy: true });
     try {
       const { id, question } = await call("POST", "/sessions", wanted);
       if (question) setState({ question, answer: (answer) => open({ ...wanted, answer }) });
-      else if (here.current) await enter(id, wanted.resume ?? NEW_CHAT);
+      else await enter(id, wanted.resume ?? NEW_CHAT);
     } catch (error) {
       setState({ error });
     }

@@ -1,12 +1,15 @@
 // A pane that keeps to its end as it grows, unless the user has scrolled back.
 
 import { IconButton } from "../icons.js";
-import { html, useLayoutEffect, useRef, useState } from "../ui.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "../ui.js";
 
 const SLACK_PIXELS = 40;
 
-/** A change of `recall` brings it back to the end, and one of `hit` to the element of that class. */
-export function Scroller({ recall, hit, children }) {
+/**
+ * A change of `recall` brings it back to the end, and one of `hit` to the element of that class.
+ * One of `above` means that content was added at the top, and what was in view stays there.
+ */
+export function Scroller({ recall, hit, above, children }) {
   const [pane, following, lastTop] = [useRef(), useRef(true), useRef(0)];
   const [away, setAway] = useState(false);
 
@@ -23,6 +26,10 @@ export function Scroller({ recall, hit, children }) {
     setAway(!following.current);
   }
 
+  const fromEnd = useMemo(() => pane.current && pane.current.scrollHeight - pane.current.scrollTop, [above]);
+  useLayoutEffect(() => {
+    if (fromEnd) pane.current.scrollTop = pane.current.scrollHeight - fromEnd;
+  }, [above]);
   useLayoutEffect(toEnd, [recall]);
   useLayoutEffect(() => {
     if (!hit) return;

@@ -11,6 +11,7 @@ import { redirect } from "../route.js";
 import { html, useEffect, useTitle } from "../ui.js";
 import { attachFile } from "./attachments.js";
 import { Composer } from "./composer.js";
+import { NEW_CHAT, draftOf, moveDraft } from "./drafts.js";
 import { firstOfTurn, useEarlier } from "./earlier.js";
 import { useConversation } from "./follow.js";
 import { Item } from "./items.js";
@@ -113,7 +114,7 @@ function Conversation({ conversation, thread, open, lost, earlier: start, entry 
   return html`<main class="chat" onDragOver=${onDrop} onDrop=${onDrop}>
     <${Header} conversation=${conversation} closable=${open && !status.busy} />
     ${lost && html`<p class="lost" role="status">The connection is lost. Trying again…</p>`}
-    <${Scroller} recall=${sends} hit=${hit?.seq}>
+    <${Scroller} recall=${sends} hit=${hit && entry} above=${earlier.items.length}>
       ${earlier.more &&
       html`<button class="earlier" aria-expanded="false" disabled=${earlier.busy} onClick=${earlier.more}>
         Show earlier turns
@@ -133,17 +134,27 @@ function Conversation({ conversation, thread, open, lost, earlier: start, entry 
   </main>`;
 }
 
+/** Its draft goes to the next new chat, which the side panel opens at once. */
+function Gone({ id, error }) {
+  const { text, files } = draftOf(NEW_CHAT);
+  const kept = text.use().length + files.use().length > 0;
+  useEffect(() => {
+    moveDraft(id, NEW_CHAT).then(() => {
+      if (!inPanel) return;
+      localStorage.removeItem("chat");
+      redirect("#/");
+    });
+  }, []);
+  return html`<p>${sentence(error.message)}.${kept && " Your draft is kept for a new chat."}</p>
+    <a class="button primary" href="#/">New chat</a>`;
+}
+
 /** `entry` is the place in the log to show first, as after a search. */
 export function Chat({ id, entry }) {
   const state = useConversation(id);
-  useEffect(() => {
-    if (!state.error || !inPanel) return;
-    localStorage.removeItem("chat");
-    redirect("#/");
-  }, [state.error]);
   if (state.conversation) return html`<${Conversation} key=${state.conversation.id} entry=${entry} ...${state} />`;
   return html`<main class="blank">
     ${state.lost && html`<p role="status">Tenon does not answer. Trying again…</p>`}
-    ${state.error && html`<p>${sentence(state.error.message)}.</p><a class="button primary" href="#/">New chat</a>`}
+    ${state.error && html`<${Gone} id=${id} error=${state.error} />`}
   </main>`;
 }
