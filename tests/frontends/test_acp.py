@@ -85,6 +85,12 @@ def test_no_update_comes_before_the_response_that_names_its_session(project):
     assert update["params"]["update"]["availableCommands"]
 
 
+async def test_a_shell_command_shows_its_output_and_status_without_the_notes_for_the_model(project):
+    async with editor(project) as client:
+        await client.say("!cd /; echo $((6*7)); false")
+        assert "42\nexit 1" in client.text() and "[now in" not in client.text()
+
+
 async def test_a_model_is_picked_and_a_thread_follows_clear(project, model):
     project.config('[aliases]\nquick = "small"\n')
     project.write("a.txt", "alpha\n")

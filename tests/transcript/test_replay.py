@@ -77,6 +77,7 @@ async def test_an_export_is_whole_and_follows_an_undo_from_outside(project, mode
     text = project.tenon("sessions", "show", session.id).stdout
     for words in "boom", "shot.png", "data:image/png", "keep it short", "42-failed", "exit 3", "since undone":
         assert words in text
+    assert text.count("boom") == 1
 
 
 async def test_what_may_be_erased_later_is_not_kept(project):

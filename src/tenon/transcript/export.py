@@ -2,7 +2,7 @@
 
 import time
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -46,7 +46,7 @@ def _blocks(log: Log) -> Iterator[str]:
     undone = undone_turns(log).turns
     entered = ""
     speaker = ""
-    for event in replay(log):
+    for event in _without_mentions_reads(replay(log)):
         if isinstance(event, Entered):
             entered = event.text
         for block in _of_event(log, event, entered, undone):
@@ -55,6 +55,22 @@ def _blocks(log: Log) -> Iterator[str]:
                 yield f"## {now}"
             speaker = now
             yield block
+
+
+def _without_mentions_reads(events: Iterable[Event]) -> Iterator[Event]:
+    """A mention is read by a call, whose output then follows as an attachment. Only the attachment is written."""
+    calls: list[ToolFinished] = []
+    for event in events:
+        if isinstance(event, ToolFinished):
+            calls.append(event)
+            continue
+        attached = set(event.attachments) if isinstance(event, Prompted) else set()
+        for call in calls:
+            if not (call.id.startswith("action_") and attached & {call.title, f"$ {call.title}"}):
+                yield call
+        calls = []
+        yield event
+    yield from calls
 
 
 def _of_event(log: Log, event: Event, entered: str, undone: list[int]) -> Iterator[str]:

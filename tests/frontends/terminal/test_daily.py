@@ -59,13 +59,15 @@ def test_a_command_that_edits_shows_its_lines_and_a_coloured_diff(start, project
 def test_a_status_stays_whole_and_on_its_row(start, project, model):
     project.write("test_a.py", "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.fail()\n")
     long = "python3 -m unittest " + "test_a " * 20
-    model.will(bash(long), edit("deep/" * 14 + "gone.py", "a", "b"), "Finished.")
+    wide = "python3 -m unittest -k " + "漢" * 22  # It fits by its characters, and not by its cells.
+    model.will(bash(long), bash(wide), edit("deep/" * 14 + "gone.py", "a", "b"), "Finished.")
     terminal = start("--yolo", columns=80)
     terminal.type("Test.")
     terminal.wait("Finished.", READY)
     assert re.search(r"✗ bash python3 .*… · exit 1\n", terminal.text)
     assert re.search(r"✗ edit deep/.*… · failed\n", terminal.text)
     assert re.search(r"check +python3 .*…  exit 1\n", terminal.text)
+    assert re.search(r"(check|ran) +python3 -m unittest -k 漢.*  exit \d", terminal.text)
 
 
 def test_a_long_write_shows_its_file_while_it_streams(start, model, held):
@@ -116,7 +118,7 @@ def test_a_resume_shows_the_last_turns_as_they_were_and_what_still_waits(start, 
         terminal.type(text.strip() + " now" * (text[0] != "/"))
         terminal.wait(answer, READY)
     terminal.type("!echo $((6*7)); exit 3")
-    terminal.wait("exit 3]", READY)
+    terminal.wait("· exit 3", READY)
     terminal.type("fourth")
     terminal.wait("Four.")
     terminal.type("still waiting")
@@ -162,6 +164,10 @@ def test_vi_keys(start, project, model):
     terminal.type("dd")
     terminal.until(lambda: len(model.requests) == 2)
     assert "one" not in model.requests[0]["messages"][-1]["content"]
+    terminal.press("wrong" + ESC)
+    terminal.wait(": wrong")
+    terminal.press(ctrl("c") + "right")
+    terminal.wait("> right")
 
 
 def test_unknown_sequences_are_not_typed_and_a_dropped_screenshot_is_attached(start, project, model, tmp_path):

@@ -10,7 +10,7 @@ from tenon.core.details import Plain, Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.model import Usage
-from tenon.core.records import Spend, TurnStart
+from tenon.core.records import Spend, TurnEnd, TurnStart
 from tenon.core.text import one_line, plural
 from tenon.engine import Session
 from tenon.engine.meter import dollars, unknown_price
@@ -52,13 +52,20 @@ def usage(session: Session) -> Shown:
 
 
 def _by_turn(session: Session) -> list[tuple[str, Usage]]:
-    """Turns that were rewound count too, since they were paid for."""
-    turns: list[tuple[str, list[Usage]]] = [("", [])]
-    for logged in session.log.read(TurnStart, Spend, every_branch=True):
-        if isinstance(logged.entry, TurnStart):
-            turns.append((logged.entry.prompt, []))
-        elif isinstance(logged.entry, Spend):
-            turns[-1][1].append(logged.entry.usage)
+    """Turns that were rewound count too, since they were paid for. What `/compact` or `/commit` spends stands apart."""
+    turns: list[tuple[str, list[Usage]]] = []
+    is_in_turn = False
+    for _, _, entry in session.log.read(TurnStart, Spend, TurnEnd, every_branch=True):
+        if isinstance(entry, TurnStart):
+            turns.append((entry.prompt, []))
+            is_in_turn = True
+        elif isinstance(entry, Spend):
+            label = f"({entry.purpose})"
+            if not (is_in_turn or (turns and turns[-1][0] == label)):
+                turns.append((label, []))
+            turns[-1][1].append(entry.usage)
+        else:
+            is_in_turn = False
     return [(one_line(prompt, PROMPT_CHARACTERS), Usage.total(usages)) for prompt, usages in turns if usages]
 
 

@@ -82,6 +82,7 @@ class Translator:
         self._waiting: set[str] = set()
         self._streamed = False
         self._progress = ""
+        self._last_call: ToolFinished | None = None
         self._running: dict[str, tuple[str, float]] = {}
         """For each call that has started, the tail of its output and when that was last sent."""
 
@@ -131,11 +132,20 @@ class Translator:
             case Shown(Todos() as todos, final=False):
                 yield _plan(todos)
             case Shown(detail):
-                yield _message(f"{detail.text}\n\n" if isinstance(detail, Markdown) else _verbatim(as_text(detail)))
+                yield self._shown(detail)
             case Status():
                 yield from self._status(event)
             case Result():
                 yield from self._end_of_turn(event, replayed=replayed)
+
+    def _shown(self, detail: Detail) -> Update:
+        if isinstance(detail, Markdown):
+            return _message(f"{detail.text}\n\n")
+        text = as_text(detail)
+        call = self._last_call
+        if call and call.text == text:  # A `!command` gives what the model got, with the notes meant for it.
+            text = "\n".join(filter(None, [call.output, call.summary]))
+        return _message(_verbatim(text))
 
     def _users_part(self, event: Event, *, replayed: bool) -> Iterator[Update]:
         """The editor shows what it sends itself, so that is given only in a replay."""
@@ -223,6 +233,7 @@ class Translator:
         if id not in self._running:
             yield self._start(ToolStarted(call.id, call.name, call.title, agent=call.agent))
         del self._running[id]
+        self._last_call = call
         if isinstance(call.detail, Diff) and call.detail.path:
             diff = call.detail
         else:

@@ -96,7 +96,7 @@ def _may_discard(unsaved: Unsaved) -> bool:
 def _ask(text: str, choices: list[Choice]) -> str:
     """Enter, Ctrl+C and Ctrl+D all keep it."""
     question = Question("choice", text, choices, default="keep")
-    _say(f"\n{wording(question)}")
+    _say(f"\n{wording(replace(question, default=''))}\nType a number. Enter alone keeps it.")
     while True:
         try:
             answer = read_answer(question, input("> "))

@@ -18,7 +18,7 @@ from tenon.core.events import (
 )
 from tenon.core.text import plural
 from tenon.frontends.terminal.blocks import output_lines, todos
-from tenon.frontends.terminal.layout import MARGIN, TextLayout
+from tenon.frontends.terminal.layout import MARGIN, TextLayout, words
 from tenon.frontends.terminal.scrollback import Row
 from tenon.frontends.terminal.wording import duration
 
@@ -115,9 +115,11 @@ class Activity:
             return []
         now = time.monotonic()
         if self._progress:
-            doing = self._waiting(*self._progress)
+            doing = self._progress[0].text
+            extent = self._extent(*self._progress)
         else:
             doing = "Thinking" if self._thinking else "Working"
+            extent = ""
         done = sum(item.status == "done" for item in self.plan)
         facts = [
             *([duration(now - self.began)] if now - self.began >= 1 else []),
@@ -127,18 +129,20 @@ class Activity:
         spinner = _SPINNER[int(now * 10) % len(_SPINNER)]
         first = next((number for number, item in enumerate(self.plan) if item.status != "done"), len(self.plan))
         start = max(min(first - 1, len(self.plan) - TODO_LINES), 0)
+        ending = words(extent, (f"  {' · '.join(facts)}", "dim"))
         return [
-            self._layout.line((f"{spinner} ", "accent"), doing, (f"  {' · '.join(facts)}", "dim")),
+            self._layout.line((f"{spinner} ", "accent"), doing, end=ending),
             *todos(self._layout, self.plan[start : start + TODO_LINES]),
         ]
 
     @staticmethod
-    def _waiting(progress: Progress, since: float) -> str:
+    def _extent(progress: Progress, since: float) -> str:
+        """How far it has got, in words that follow its text."""
         if progress.total:
             share = min((progress.done or 0) / progress.total, 1)
-            return f"{progress.text} {'━' * int(share * BAR):─<{BAR}} {share:.0%}"
+            return f" {'━' * int(share * BAR):─<{BAR}} {share:.0%}"
         if progress.done:
-            return f"{progress.text}, {plural(progress.done, 'line')}"
+            return f", {plural(progress.done, 'line')}"
         if progress.seconds and (left := since + progress.seconds - time.monotonic()) >= 1:
-            return f"{progress.text} ({duration(left)} left)"
-        return progress.text
+            return f" ({duration(left)} left)"
+        return ""

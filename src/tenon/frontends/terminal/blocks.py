@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.text import Text
 
 from tenon.core.details import Table, Todo
@@ -108,7 +109,7 @@ def receipt(layout: TextLayout, result: Result, seconds: float | None, *, undone
 def _check(layout: TextLayout, line: ReceiptLine, lead: Text, indent: Text) -> list[Row]:
     """A long command gives way, so that its status stays on its row."""
     style = "" if line.tone == "plain" else line.tone
-    if lead.cell_len + len(line.text[10:]) <= layout.width:
+    if lead.cell_len + cell_len(line.text[10:]) <= layout.width:
         return layout.wrap((line.text[10:], style), lead)
     command, _, outcome = line.text[10:].partition("  ")
     status, _, tests = outcome.partition(": ")

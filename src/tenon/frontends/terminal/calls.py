@@ -49,5 +49,7 @@ def looks_row(layout: TextLayout, calls: Sequence[ToolFinished]) -> Row:
     """Several reads, searches and read-only commands as one row."""
     counts = Counter("command" if isinstance(call.detail, Ran) else call.name for call in calls)
     tally = ", ".join(plural(count, name).replace("searchs", "searches") for name, count in counts.items())
+    if cell_len(f" · {tally}") > layout.room_for_end:
+        tally = plural(len(calls), "call")
     subjects = ", ".join(dict.fromkeys(call.title for call in calls if call.title))
     return layout.line(_MARKS["ok"], ("looked at", "strong"), f" {subjects}", end=(f" · {tally}", "dim"))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from tenon.core.command_groups import in_order
+from tenon.core.command_groups import heading_of, in_order
 from tenon.core.errors import TenonError
 from tenon.core.prose import UNSPACED
 from tenon.engine import Session
@@ -93,6 +93,9 @@ def _commands(session: Session, word: str) -> Suggestions:
     found = NameIndex([command.name for command in in_order(commands.values()) if command.name != "!"]).search(word)
     names = list(dict.fromkeys([exact.name, *found] if exact else found))
     sure = exact or (word and names and names[0].lower().startswith(word.lower()))
-    options = [Option(f"/{name}", f"{name} ", commands[name].help) for name in names]
+    options = []
+    for name in names:
+        group = "" if word else heading_of(commands[name])  # Matches are in the order of their fit.
+        options.append(Option(f"/{name}", f"{name} ", commands[name].help, group))
     runs = frozenset(f"{name} " for name in names if commands[name].usage[:1] in ("", "[") or commands[name] is exact)
     return Suggestions(Menu(options, 0 if sure else None), len(word), runs)

@@ -25,6 +25,8 @@ QUIT_SECONDS = 2.0
 """A second Ctrl+C within this time leaves."""
 REWIND_SECONDS = 0.8
 """A second Esc within this time rewinds."""
+EXPECT_SECONDS = 2.0
+"""A question that comes this soon after a command or an answer finds the user still looking."""
 KEYS = (
     ("Enter", "send; during a turn, steer it"),
     ("Tab", "complete; during a turn, queue for after it"),
@@ -49,7 +51,7 @@ class Controls:
         self._draft = draft
         self._unfold = unfold
         self.dialog: Dialog | None = None
-        self._typed_at = self._quit_until = self._rewind_until = 0.0
+        self._typed_at = self._pressed_at = self._quit_until = self._rewind_until = 0.0
         self._expecting = False
         """The last key sent a command or an answer, so a question that follows is no surprise."""
         self._sent = False
@@ -80,7 +82,7 @@ class Controls:
 
     @property
     def expects_question(self) -> bool:
-        return self._expecting
+        return self._expecting and time.monotonic() < self._pressed_at + EXPECT_SECONDS
 
     @property
     def quitting(self) -> bool:
@@ -88,6 +90,7 @@ class Controls:
 
     def pressed(self) -> None:
         """Call after every key."""
+        self._pressed_at = time.monotonic()
         self._yield_to_the_prompt()
         if not self._sent:
             self._expecting = False
@@ -262,6 +265,7 @@ class Controls:
     def _cancel(self) -> None:
         if self.buffer.text or self._draft.searching:
             self.buffer.text = ""  # Ctrl+_ brings it back
+            get_app().vi_state.input_mode = InputMode.INSERT
             self._draft.close_menu()
         elif self.quitting:
             self._driver.leave()

@@ -15,7 +15,7 @@ from tenon.engine.commands import split_command
 from tenon.frontends.common.completion import MAX_OPTIONS
 from tenon.frontends.terminal.completion import Completer, Suggestions
 from tenon.frontends.terminal.driver import Message
-from tenon.frontends.terminal.images import dropped_image
+from tenon.frontends.terminal.images import dropped_images
 from tenon.frontends.terminal.menu import Menu, Option
 from tenon.frontends.terminal.recall import Recall
 
@@ -98,9 +98,9 @@ class PromptInput:
 
     def paste(self, text: str) -> None:
         text = clean_paste(text)
-        path = dropped_image(text)
-        if path and self.buffer.document.char_before_cursor != "@" and not split_command(self.buffer.text):
-            self.buffer.insert_text(f'@"{path}" ')
+        paths = dropped_images(text)
+        if paths and self.buffer.document.char_before_cursor != "@" and not split_command(self.buffer.text):
+            self.buffer.insert_text("".join(f'@"{path}" ' for path in paths))
         else:
             self.buffer.insert_text(self._fold(text))
 

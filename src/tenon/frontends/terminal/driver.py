@@ -201,7 +201,8 @@ class Driver:
             result = await session.prompt("/connect")
             if not (result.error and self._asked):  # A failure that no answer caused would only come again.
                 break
-        if session.config.source("mode") == "default" and session.registry.command("mode"):
+        has_mode = session.config.source("mode") != "default" or session.log.head  # A resumed one keeps its own.
+        if not has_mode and session.registry.command("mode"):
             await session.prompt("/mode --choose")
 
     async def _ask_trust(self, question: Question) -> Answer:

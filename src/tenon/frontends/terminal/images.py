@@ -35,17 +35,22 @@ _READERS: tuple[tuple[str, list[str], Callable[[bytes], bytes]], ...] = (
 """Each with the variable that it cannot work without, and the way from its output to the image."""
 
 
-def dropped_image(pasted: str) -> str | None:
-    """The path, if the text is nothing but an image file's, in any of the ways in which terminals quote one."""
+def dropped_images(pasted: str) -> list[str]:
+    """The paths, if the text is nothing but those of image files, in any of the ways in which terminals quote them."""
     if len(pasted) > MAX_PATH_CHARACTERS or not re.search(_IMAGE_NAME, pasted):
-        return None
+        return []
     text = pasted.strip()
     try:
         unquoted = shlex.split(text)
     except ValueError:
         unquoted = []
-    readings = [text, unquote(text.removeprefix("file://")), " ".join(unquoted)]
-    return next((path for path in readings if os.path.isabs(path) and '"' not in path and os.path.isfile(path)), None)
+    addresses = [unquote(word.removeprefix("file://")) for word in text.split()]
+    readings = [[text], [unquote(text.removeprefix("file://"))], [" ".join(unquoted)], unquoted, addresses]
+    return next((paths for paths in readings if paths and all(map(_is_image_file, paths))), [])
+
+
+def _is_image_file(path: str) -> bool:
+    return os.path.isabs(path) and '"' not in path and bool(re.search(_IMAGE_NAME, path)) and os.path.isfile(path)
 
 
 async def clipboard_image() -> Image:

@@ -28,11 +28,12 @@ _SHIFT_ENTER = re.compile(r"\x1b\[(?:27;2;13~|13;2u)")
 _SEQUENCE = re.compile(
     r"""(?sx)
     (?P<paste> \x1b\[200~ .*? (?:\x1b\[201~ | \Z) )
-    | \x1b\[\[[A-E] | \x1b\[ [0-?]* [ -/]* [@-~] | \x1bO [0-9]* [@-~]
+    | \x1b\[M [^\x1b]{3} | \x1b\[\[[A-E] | \x1b\[ [0-?]* [ -/]* [@-~] | \x1bO [0-9]* [@-~]
     | \x1b[\]P_^] [^\x07\x1b]* (?:\x07 | \x1b\\)
     """
 )
-_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^][^\x07\x1b\r]{0,200}\x1b?)?\Z")
+_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|O[0-9]*|[\]P_^][^\x07\x1b\r]{0,200}\x1b?)?\Z")
+_CARRY_DATA = (Keys.BracketedPaste, Keys.CPRResponse, Keys.Vt100MouseEvent)
 _SECOND_LINE = re.compile(r"[\r\n][^\r\n]")
 _CONTROL_KEY = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
@@ -105,7 +106,7 @@ class Keyboard(Vt100Input):
         opening = _START if self._in_markers else ""
         known = _SEQUENCE.sub(_if_known, _SHIFT_ENTER.sub("\n", opening + text))
         self.vt100_parser.feed(known.removeprefix(opening))
-        keys = self._buffer
+        keys = list(map(_without_sequence, self._buffer))
         self._buffer = []
         if _START in text or any(press.key == Keys.BracketedPaste for press in keys):
             self._in_markers = text.rfind(_START) > text.rfind(_END)
@@ -116,6 +117,13 @@ class Keyboard(Vt100Input):
         self.light_background = 0.3 * red + 0.6 * green + 0.1 * blue > 128
         get_app().invalidate()
         return ""
+
+
+def _without_sequence(press: KeyPress) -> KeyPress:
+    """The editor types the data of any key that nothing is bound to, such as Ctrl+Page Up."""
+    if len(press.data) > 1 and press.data.startswith("\x1b") and press.key not in _CARRY_DATA:
+        return KeyPress(press.key, "")
+    return press
 
 
 def _if_known(sequence: re.Match[str]) -> str:

@@ -195,7 +195,7 @@ class Lines:
         if not self._attended:
             self._echo(event)
         if isinstance(event, Prompted) and event.attachments:
-            self._report(f"attached {', '.join(event.attachments)}")
+            self._report(wording.attached(event))
 
     def _result(self, result: Result) -> None:
         if result.status == "done" and result.text.strip() not in self._said:

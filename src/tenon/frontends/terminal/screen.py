@@ -189,7 +189,8 @@ class Screen:
             case Question():
                 self._controls.dialog = Dialog(event, self._layout, self._scrollback, self._transcript)
                 self._app.vi_state.input_mode = InputMode.INSERT
-                if self._driver.has_started and not self._controls.expects_question:
+                is_expected = event.kind != "approval" and self._controls.expects_question
+                if self._driver.has_started and not is_expected:
                     self._attention.call(event.text)
             case Answered():
                 self._controls.dialog = None
@@ -300,7 +301,7 @@ class Screen:
         document = controls.buffer.document
         editor = min(document.line_count + len(document.text) // self._layout.width, self._editor_rows)
         room = max(self._display.get_size().rows - editor - 2, 2)
-        self._below.rows = below = self._footer(room // 2)
+        self._below.rows = below = self._footer(room)
         room = max(room - len(below), 1)
         dialog = controls.dialog
         if dialog:
@@ -342,14 +343,16 @@ class Screen:
         layout = self._layout
         controls = self._controls
         busy = self._driver.busy
-        if not controls.asking and (menu := controls.menu.rows(layout, room)):
+        if not controls.asking and (menu := controls.menu.rows(layout, room * 2 // 3)):
             return menu
         if controls.quitting:
             hint = "Ctrl+C again leaves"
         elif controls.dialog:
             hint = controls.dialog.hint
         elif controls.buffer.text == "?":
-            return [layout.line(MARGIN, (f"{key:<11}", "literal"), (does, "dim")) for key, does in KEYS][:room]
+            keys = [layout.line(MARGIN, (f"{key:<11}", "literal"), (does, "dim")) for key, does in KEYS]
+            status = [status_line(layout, self._status, self._state)] if self._status else []
+            return keys[: room - 2] + status  # Shift+Tab works here, so the mode stays in view.
         elif self._status:
             typing = busy and controls.buffer.text
             hints = [layout.line(MARGIN, ("Enter steers the next step · Tab queues for after the turn", "dim"))]

@@ -26,7 +26,7 @@ from tenon.frontends.terminal.activity import Activity
 from tenon.frontends.terminal.calls import call_rows, looks_row, script_rows
 from tenon.frontends.terminal.layout import MARGIN, TextLayout
 from tenon.frontends.terminal.scrollback import Row, Scrollback
-from tenon.frontends.terminal.wording import duration
+from tenon.frontends.terminal.wording import attached, duration
 
 if TYPE_CHECKING:
     from tenon.frontends.terminal.markdown import MarkdownStream
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 PROMPT_ROWS = 20
 SCRIPT_ROWS = 10
 REPLAYED_ROWS = 80
+REPLAYED_OUTPUT_ROWS = 10
+"""How much of a command's output a resume shows, so that one `/help` cannot push the turns out of view."""
 DIFF_ROWS = 60
 OUTPUT_ROWS = {"ok": 3, "error": 10}
 """How much of the end of a command's output stays on the screen."""
@@ -57,7 +59,9 @@ class Transcript:
         self._streamed = False
         self._replies: set[str] = set()
         self._output_text = ""
+        self._replaying = False
         self._own_command = False
+        """A `!command` runs."""
         self._attaching = False
         """A prompt's mentions are being read. One row will name them all."""
         self._looks: list[ToolFinished] = []
@@ -68,8 +72,15 @@ class Transcript:
     def replay(self, events: Iterable[Event]) -> None:
         """Show stored events, of whose rows only the last stay in view."""
         start = self._scrollback.waiting
-        for event in events:
-            self.show(event)
+        live = self.activity  # It times the command that asked for the replay, and no stored turn.
+        self.activity = Activity(self._layout)
+        self._replaying = True
+        try:
+            for event in events:
+                self.show(event)
+        finally:
+            self.activity = live
+            self._replaying = self._own_command = self._attaching = False
         self._end_looks()
         earlier = self._scrollback.withdraw(start, keep=REPLAYED_ROWS, marker=self._more("earlier rows"))
         if earlier:
@@ -87,16 +98,12 @@ class Transcript:
                 mark, style = _LEVELS[level]
                 text = f"{event.agent}: {text}" if event.agent else text
                 self._scrollback.add(self._layout.wrap((text, style), (mark, style)), "line")
-            case Shown(detail, final=final) if not (final and as_text(detail).strip() in self._replies):
-                self._scrollback.add(self.detail(detail), "line" if self._own_command else "")
-                self._output_text = as_text(detail)
+            case Shown():
+                self._shown(event)
             case _ if event.agent:
                 pass
             case Entered(text):
-                if not self.activity.moving:
-                    self._own_command = text.startswith("!")
-                    self._attaching = not split_command(text)
-                self._prompt(text)
+                self._entered(text)
             case Prompted():
                 self._prompted(event)
             case TextDelta(text, reasoning):
@@ -147,6 +154,27 @@ class Transcript:
         else:
             self._scrollback.add(self._layout.wrap(("Nothing more is folded.", "dim")))
 
+    def _shown(self, shown: Shown) -> None:
+        text = as_text(shown.detail)
+        if shown.final and text.strip() in self._replies:
+            return
+        if text != self._output_text or not self._own_command:  # Its call has shown that, without the model's notes.
+            self._scrollback.add(self._command_output(self.detail(shown.detail)))
+        self._output_text = text
+
+    def _command_output(self, rows: list[Row]) -> list[Row]:
+        if self._replaying:
+            return self._folded(rows, REPLAYED_OUTPUT_ROWS, "the command's output")
+        return rows
+
+    def _entered(self, text: str) -> None:
+        """A slash command may be entered during a turn, so it says nothing about that turn."""
+        is_shell = text.startswith("!")
+        if is_shell or not split_command(text):
+            self._own_command = is_shell
+            self._attaching = not is_shell
+        self._prompt(text)
+
     def _prompt(self, text: str) -> None:
         if text.strip():
             rows = self._layout.wrap((text, "strong"), ("> ", "chosen"))
@@ -162,7 +190,7 @@ class Transcript:
             self._folds.append(("Attached", lambda: layout.wrap("\n\n".join(texts))))
         if prompt.attachments:
             hint = " · Ctrl+O shows it" if texts else ""
-            self._scrollback.add(layout.wrap((f"attached {', '.join(prompt.attachments)}{hint}", "dim")), "line")
+            self._scrollback.add(layout.wrap((attached(prompt) + hint, "dim")), "line")
 
     def _diff(self, diff: Diff, *, named: bool = True) -> list[Row]:
         from tenon.frontends.terminal.diffs import diff_rows  # Its lexers would slow the start.
@@ -207,6 +235,7 @@ class Transcript:
         self._thought = []
 
     def _replied(self, reply: Replied) -> None:
+        self._attaching = False
         self._end_stream()
         if not reply.discarded:
             self._replies.add(reply.text.strip())
@@ -235,16 +264,18 @@ class Transcript:
         changes: list[Row] = []
         if call.agent:
             pass
+        elif self._own_command:
+            self._output_text = call.text
+            rows += self._command_output(self.detail(Plain(call.output)))
         elif isinstance(detail, Ran):
-            if not self._own_command:
-                rows += self._folded(script_rows(self._layout, call), SCRIPT_ROWS, title)
-                rows += self._output(call.output, OUTPUT_ROWS.get(call.status, 0), title)
-            if detail.diff:
-                changes = self._diff(Diff(detail.diff))
+            rows += self._folded(script_rows(self._layout, call), SCRIPT_ROWS, title)
+            rows += self._output(call.output, OUTPUT_ROWS.get(call.status, 0), title)
         elif isinstance(detail, Diff) and call.id != self.diff_seen:
             changes = self._diff(detail, named=False)
         elif isinstance(detail, Markdown | Plain | Table):
             rows += self._folded(self.detail(detail), DIFF_ROWS, title)
+        if isinstance(detail, Ran) and detail.diff and not call.agent:
+            changes = self._diff(Diff(detail.diff))
         self._scrollback.add(rows + self._folded(changes, DIFF_ROWS, title), "line")
         if changes:
             self._scrollback.end_block("line")

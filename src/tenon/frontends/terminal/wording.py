@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tenon.core.events import Prompted
 from tenon.core.model import Usage
 from tenon.core.text import well_formed
 from tenon.engine.meter import dollars
@@ -46,6 +47,17 @@ def tokens(usage: Usage) -> str:
 
 def spending(usage: Usage) -> list[str]:
     return [text for text in (tokens(usage), dollars(usage.cost_usd) if usage.cost_usd else "") if text]
+
+
+def attached(prompt: Prompted) -> str:
+    """A mentioned image comes after a line of text that describes it, and the two are one attachment."""
+    names = []
+    described = ""
+    for each in prompt.contents:
+        if not (each.image and described.endswith(each.label)):
+            names.append(each.label)
+        described = "" if each.image else each.label
+    return f"attached {', '.join(names)}"
 
 
 def notes(session: "Session") -> list[str]:
