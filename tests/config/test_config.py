@@ -1,6 +1,7 @@
 import pytest
 
 from tenon.app import load_features
+from tenon.config.flags import Additions, CommandLine
 from tenon.config.settings import Config, Settings
 from tenon.core.errors import UsageError
 from tenon.providers.settings import ModelSettings
@@ -78,3 +79,9 @@ def test_a_misspelt_key_in_a_table_is_not_saved(project):
     with pytest.raises(UsageError, match=r"no setting models\.a\.context_windw\. Did you mean context_window"):
         load(project).save(["models", "a", "context_windw"], 9000)
     assert not (project.home / "config.toml").exists()
+
+
+def test_a_misspelt_flag_is_refused_whatever_its_value():
+    with pytest.raises(UsageError, match=r"unknown flag --verfy\. Did you mean --verify"):
+        CommandLine(["run", "Fix it.", "--verfy=pytest -q"], Additions()).invocation()
+    assert CommandLine(["run", "--verfy is a typo, a=b"], Additions()).invocation().args == ["--verfy is a typo, a=b"]

@@ -267,11 +267,11 @@ class CommandLine:
         return [name for name in names if name.startswith("-") and name != "-" and name.split() == [name]]
 
     def _refuse_unknown_flags(self) -> None:
-        for word in self.words:
-            if word.startswith("-") and word != "-" and word.split() == [word]:
-                hint = did_you_mean(word.partition("=")[0], flag_names(self.additions))
-                advice = "`tenon --help` lists them; text after -- is never a flag."
-                raise UsageError(f"unknown flag {word}.{hint} {advice}")
+        unknown = self._unknown_flags()
+        if unknown:
+            hint = did_you_mean(unknown[0], flag_names(self.additions))
+            advice = "`tenon --help` lists them; text after -- is never a flag."
+            raise UsageError(f"unknown flag {unknown[0]}.{hint} {advice}")
 
 
 def _unjoin(arg: str) -> list[str]:
