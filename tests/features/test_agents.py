@@ -270,3 +270,10 @@ async def test_manual_is_another_name_for_the_default_mode(project):
     project.write(project.home / "agents/careful.md", "---\npermissionMode: manual\n---\nAsk first.")
     await project.turn(use("task", prompt="Write it.", agent="careful"), write("a.txt", "x"))
     assert "Ask first." in str(project.model.requests[1]) and project.read("a.txt") is None
+
+
+async def test_writers_get_copies_under_another_agents_names_too(project, model):
+    model.will([call("Agent", prompt=f"Part {name}", subagent_type="general-purpose") for name in "ab"])
+    model.otherwise = by_prompt({f"Part {name}": [bash(f"pwd > {name}")] for name in "ab"}, together=2)
+    await project.turn()
+    assert len({project.read("a"), project.read("b"), f"{project.root}\n"}) == 3

@@ -12,8 +12,8 @@ from tenon.core.errors import TenonError, ToolError
 from tenon.core.messages import Assistant
 from tenon.core.text import plural
 from tenon.core.tools import Outcome
-from tenon.core.use import unwrap
 from tenon.engine import Session
+from tenon.engine.resolving import group_of, preview
 
 
 class _Queue:
@@ -35,7 +35,7 @@ async def run_task(session: Session, name: str, prompt: str) -> Outcome:
     queue.started[key := (session.turn.start if session.turn else None, agent.name)] += 1
     agent = replace(agent, role=replace(agent.role, number=queue.started[key]))
     async with queue.places:
-        if agent.writes and session.gate.mode != "plan" and (agent.isolated or _writers(session) > 1):
+        if agent.writes and session.gate.mode != "plan" and (agent.isolated or await _writers(session) > 1):
             report = await _apart(session, agent, prompt, queue)
         else:
             report = await run_agent(session, agent, prompt)
@@ -57,12 +57,13 @@ async def _apart(session: Session, agent: Agent, prompt: str, queue: _Queue) -> 
         return await run_agent(session, agent, prompt)
 
 
-def _writers(session: Session) -> int:
+async def _writers(session: Session) -> int:
     """How many subagents that may write the latest reply asks for."""
     reply = next(message for message in reversed(session.history.messages) if isinstance(message, Assistant))
     count = 0
     for call in reply.calls:
-        with suppress(TenonError):  # That call will fail by itself.
-            tool, args = unwrap(call)
-            count += tool.lower() == "task" and find_agent(session, str(args.get("agent") or "")).writes
+        if group_of(session, call) == "tool task":
+            with suppress(TenonError):  # That call will fail by itself.
+                args = (await preview(session, call)).args
+                count += find_agent(session, str(args.get("agent") or "")).writes
     return count
