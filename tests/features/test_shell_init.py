@@ -97,3 +97,15 @@ async def test_the_failed_command_reaches_the_model_as_plain_text(project, model
     result = await project.turn("It was a typo.", prompt="/shell-fix 7 curl -d @body.json {x}")
     assert result.text == "It was a typo."
     assert "status 7" in model.seen and "curl -d @body.json {x}" in model.seen and "file's content" not in model.seen
+
+
+@pytest.mark.parametrize("shell", ["bash"])
+def test_ai_fix_takes_a_repeated_command_and_never_the_one_before_a_hidden_one(terminal, project):
+    project.write("flag")
+    terminal.fails("HISTCONTROL=ignoreboth", 0)
+    terminal.fails("rm flag", 0)
+    terminal.fails("rm flag", 1)
+    assert terminal.tenon_gets("ai fix")[-1] == "/shell-fix 1 rm flag"
+    terminal.fails("echo fine", 0)
+    terminal.fails(" sh -c 'exit 7'", 7)
+    terminal.fails("ai fix", 2)

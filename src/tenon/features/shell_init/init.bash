@@ -4,7 +4,7 @@ function ai {
   if [[ ${1-} == fix && ($# -eq 1 || $2 == -*) ]]; then
     shift
     if [[ -z ${_tenon_failed-} ]]; then
-      echo 'ai: no command has failed in this shell yet' >&2
+      echo 'ai: no command has failed in this shell yet, or the last one that did is not in the history' >&2
       return 2
     fi
     tenon --cwd "$_tenon_folder" "$@" -- "/shell-fix $_tenon_failed"
@@ -16,11 +16,15 @@ function ai {
 }
 
 _tenon_remember() {
-  local status=$? entry pattern='^ *[0-9]+[* ] (.*)$'
+  local status=$? argument=$_ entry pattern='^ *[0-9]+[* ] (.*)$'
+  entry=$(HISTTIMEFORMAT='' builtin history 1)
+  if [[ $entry != "${_tenon_entry-}" ]]; then _tenon_entry=$entry _tenon_argument=$argument; fi
   # 130 is Ctrl+C, and 146 and 148 are Ctrl+Z.
   if [[ $status -ne 0 && $status -ne 130 && $status -ne 146 && $status -ne 148 ]]; then
-    entry=$(HISTTIMEFORMAT='' builtin history 1)
-    if [[ $entry =~ $pattern ]]; then
+    # With no new entry, the command was repeated or was kept out of the history. Its last argument tells which.
+    if [[ $argument != "${_tenon_argument-}" ]]; then
+      _tenon_failed=
+    elif [[ $entry =~ $pattern ]]; then
       entry=${BASH_REMATCH[1]}
       if [[ "$entry " != 'ai '* ]]; then _tenon_failed="$status $entry" _tenon_folder=$PWD; fi
     fi
