@@ -214,3 +214,10 @@ async def test_a_subagent_in_a_copy_gets_a_receipt_of_its_own(project, tmp_path)
         session.registry.commands["attempt"] = Command("attempt", "", attempt)
         assert (await session.prompt("/attempt")).receipt.verdict == "unchanged"
     assert (results[0].receipt.verdict, results[0].receipt.files) == ("verified", [FileChange("a.py", "added", 1, 0)])
+
+
+async def test_a_verify_command_that_runs_no_test_passes_and_the_reason_says_so(project):
+    project.write("test_a.py", TEST.replace("    def test", "    @unittest.skip('later')\n    def test"))
+    project.write("a.py", "n = 1\n")
+    found = await receipt(project, "echo 'n = 2' > a.py", verify=UNIT)
+    assert (found.verdict, found.reason) == ("tested", f"`{UNIT}` passes, but it ran no tests")

@@ -83,7 +83,10 @@ def a_test_tells_old_from_new(found: Findings) -> str | None:
 
 
 def the_checks_pass(found: Findings) -> str:
-    name = [*found.near_passes, *found.passes][-1].name
+    runs = [*found.near_passes, *found.passes]
+    name = runs[-1].name
+    if all(run.report.empty for run in runs):  # Only the verify command can pass so.
+        return f"{name} passes, but it ran no tests"
     if found.obstacle:
         return f"{name} passes, but {found.obstacle}"
     if not found.edits.source:
