@@ -121,3 +121,9 @@ def test_a_hunk_with_no_certain_place_is_refused(body):
 def test_two_hunks_may_name_the_same_class():
     body = "@@ class A:\n@@ def get(self):\n+\t\tone()\n@@ class A:\n@@ def put(self):\n+\t\ttwo()"
     assert patched(body).count("(self):\n\t\tone()\n") == patched(body).count("put(self):\n\t\ttwo()\n") == 1
+
+
+async def test_a_file_that_is_added_over_one_that_was_read_loses_its_copied_numbers(project):
+    project.write("notes.txt", "one\ntwo\n")
+    await project.turn(call("read", path="notes.txt"), patch("*** Add File: notes.txt\n+1\tone\n+2\tthree"))
+    assert project.read("notes.txt") == "one\nthree\n"

@@ -2,6 +2,8 @@
 
 import re
 
+from tenon.core.languages import language_of
+
 _NUMBER = r" *(\d{1,9})(?:\t|→|$)"
 
 
@@ -27,3 +29,10 @@ def is_table(file: str) -> bool:
 def is_numbered_copy(text: str, file: str) -> bool:
     """Whether `text` has numbered lines, which would be out of place in this file."""
     return first_number(text) is not None and not is_table(file)
+
+
+def plain_content(content: str, name: str, file: str) -> str:
+    """All of a file's new content, without copied numbers. A new file that is not source may well be a table."""
+    if (file or language_of(name)) and is_numbered_copy(content, file):
+        return without_numbers(content)
+    return content

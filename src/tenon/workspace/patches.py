@@ -56,6 +56,27 @@ class FilePatch(Struct):
         return "".join(f"{text}\n" for hunk in self.hunks for _, text in hunk.lines)
 
 
+class _Lines(list[str]):
+    """A file's lines, which are converted only once for each way of comparing them."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text.removesuffix("\n").split("\n") if text else [])
+        self._converted: dict[_Key, list[str]] = {}
+
+    def matches(self, quoted: list[str], start: int, ways: Sequence[_Key] = _STRICTNESS) -> list[int]:
+        """Where the quoted lines begin, from `start` on, in the strictest way that finds any."""
+        for key in ways:
+            if key not in self._converted:
+                self._converted[key] = list(map(key, self))
+            keys = self._converted[key]
+            wanted = list(map(key, quoted))
+            starts = (at for at in range(start, len(keys)) if keys[at] == wanted[0])
+            found = [at for at in starts if keys[at : at + len(wanted)] == wanted]
+            if found:
+                return found
+        return []
+
+
 def read_patch(text: str) -> list[FilePatch]:
     _, begin, body = to_lf(text).partition("*** Begin Patch")
     body, end, _ = body.rpartition("\n*** End Patch")
@@ -98,7 +119,7 @@ def _take_line(file: FilePatch, line: str) -> bool:
 
 def splices_of(text: str, hunks: Sequence[PatchHunk]) -> list[Splice]:
     """Where the hunks change `text`. Lines that they only quote keep their own bytes."""
-    lines = text.removesuffix("\n").split("\n") if text else []
+    lines = _Lines(text)
     offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
     splices: list[Splice] = []
     after = 0
@@ -122,7 +143,7 @@ def _without_numbers(hunk: PatchHunk, text: str) -> PatchHunk:
     return hunk
 
 
-def _locate(lines: list[str], hunk: PatchHunk, after: int) -> int:
+def _locate(lines: _Lines, hunk: PatchHunk, after: int) -> int:
     """The index of its first line. Below an anchor the nearest match counts, and otherwise there must be only one."""
     start = after
     anchored = False
@@ -133,10 +154,10 @@ def _locate(lines: list[str], hunk: PatchHunk, after: int) -> int:
     if not hunk.old:
         return _insertion_point(lines, hunk, start if anchored else None)
     start = max(start, len(lines) - len(hunk.old)) if hunk.at_end else start
-    found = _matches(lines, hunk.old, start)
+    found = lines.matches(hunk.old, start)
     if anchored and found:
         found = _nearest(lines, hunk.old, start, found[0])
-    if not found and _matches(lines, hunk.old, 0):
+    if not found and lines.matches(hunk.old, 0):
         raise ToolError("is out of order. Give a file's hunks from top to bottom, with no overlap.")
     if not found:
         raise ToolError(f"was not found.{nearest_text(chr(10).join(lines), chr(10).join(hunk.old))}")
@@ -146,16 +167,16 @@ def _locate(lines: list[str], hunk: PatchHunk, after: int) -> int:
     return found[0]
 
 
-def _nearest(lines: list[str], quoted: list[str], anchor: int, best: int) -> list[int]:
+def _nearest(lines: _Lines, quoted: list[str], anchor: int, best: int) -> list[int]:
     """The best match, unless that lies past the anchor's block and a looser one comes before it."""
     depth = len(indent_of(lines[anchor]))
     has_left = any(re.match(r"\s*\w", line) and len(indent_of(line)) <= depth for line in lines[anchor + 1 : best])
-    return _matches(lines, quoted, anchor, _STRICTNESS[-1:]) if has_left else [best]
+    return lines.matches(quoted, anchor, _STRICTNESS[-1:]) if has_left else [best]
 
 
-def _anchor_line(lines: list[str], anchor: str, start: int) -> int | None:
+def _anchor_line(lines: _Lines, anchor: str, start: int) -> int | None:
     """The line that is the anchor, or else the only one that has it as whole words. None for a line already passed."""
-    whole = _matches(lines, [anchor], start)
+    whole = lines.matches([anchor], start)
     if whole:
         return whole[0]
     words = re.compile(rf"(?<!\w){re.escape(anchor)}(?:(?<!\w)|(?!\w))")
@@ -183,17 +204,6 @@ def _indented(hunk: PatchHunk, found: list[str], text: str) -> PatchHunk:
     if new is None:
         raise ToolError(f"is nested differently in the file.{nearest_text(text, chr(10).join(hunk.old))}")
     return hunk.with_new(new.split("\n"))
-
-
-def _matches(lines: list[str], quoted: list[str], start: int, ways: Sequence[_Key] = _STRICTNESS) -> list[int]:
-    for key in ways:
-        keys = list(map(key, lines))
-        wanted = list(map(key, quoted))
-        starts = (at for at in range(start, len(lines)) if keys[at] == wanted[0])
-        found = [at for at in starts if keys[at : at + len(wanted)] == wanted]
-        if found:
-            return found
-    return []
 
 
 def _changes(hunk: PatchHunk, start: int, offsets: list[int]) -> Iterator[Splice]:

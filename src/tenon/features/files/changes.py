@@ -9,7 +9,6 @@ from msgspec import Struct
 from tenon.core.details import Diff
 from tenon.core.effects import Effect, Read, Write
 from tenon.core.errors import ToolError
-from tenon.core.languages import language_of
 from tenon.core.secrets import Secrets
 from tenon.core.text import plural, well_formed
 from tenon.core.tools import Outcome
@@ -18,7 +17,7 @@ from tenon.features.files.arguments import EditArgs, WriteArgs
 from tenon.features.files.seen import Knowledge, knowledge, note_written
 from tenon.features.files.syntax import syntax_note
 from tenon.workspace.edits import Edit, EditError, Match, apply_edits, line_list
-from tenon.workspace.line_numbers import is_numbered_copy, without_numbers
+from tenon.workspace.line_numbers import plain_content
 from tenon.workspace.linediff import bounded_diff, unified_diff
 from tenon.workspace.notebook import Notebook, is_notebook
 from tenon.workspace.textfile import TextFile
@@ -111,9 +110,7 @@ def _rewrite(content: str, target: Target) -> Change:
     name = target.name
     if target.known != "whole" and before.text not in ("", content):
         raise ToolError(f"Not written: {name} {_WHY_NOT_REPLACED[target.known]}, or use edit.")
-    if (before.text or language_of(name)) and is_numbered_copy(content, before.text):
-        content = without_numbers(content)
-    after = before.rewritten(content)
+    after = before.rewritten(plain_content(content, name, before.text))
     if is_notebook(target.path) and not Notebook.of(after) and (not before.text or Notebook.of(before)):
         raise ToolError(f"Not written: {name} must be a notebook's JSON, with `cells`. To change a cell, use edit.")
     diff = unified_diff(name, before.text if target.exists else None, after.text)

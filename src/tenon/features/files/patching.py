@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from tenon.core.effects import Effect, Read, Write
 from tenon.core.errors import ToolError
-from tenon.core.languages import language_of
 from tenon.core.text import well_formed
 from tenon.core.tools import Outcome
 from tenon.engine import Action, Session
@@ -16,7 +15,7 @@ from tenon.features.files.arguments import PatchArgs
 from tenon.features.files.seen import Knowledge, knowledge, note_written
 from tenon.features.files.syntax import syntax_note
 from tenon.project.rewrites import Rewrite, rewrite_files
-from tenon.workspace.line_numbers import is_numbered_copy, without_numbers
+from tenon.workspace.line_numbers import plain_content
 from tenon.workspace.patches import FilePatch, read_patch, splices_of
 
 
@@ -76,8 +75,7 @@ def _rewrite(patch: FilePatch, path: Path, earlier: Rewrite | None, session: Ses
     file = rewrite.after or rewrite.before or files.parse(path, b"")
     patch = session.host.secrets.unmask(patch, file=file.text)
     if patch.kind == "Add":
-        is_copy = language_of(rewrite.name) and is_numbered_copy(patch.content, file.text)
-        return replace(rewrite, after=file.rewritten(without_numbers(patch.content) if is_copy else patch.content))
+        return replace(rewrite, after=file.rewritten(plain_content(patch.content, rewrite.name, file.text)))
     rewrite = replace(rewrite, after=file.spliced(splices_of(file.text, patch.hunks)))
     if not patch.move_to:
         return rewrite
