@@ -1,5 +1,7 @@
 """The sandbox in a conversation: its network, its servers, its /tmp, and plan mode. Every server is the test's own."""
 
+import os
+import re
 import shlex
 import socket
 import sys
@@ -173,3 +175,31 @@ async def test_plan_mode_runs_commands_that_change_nothing_see_no_secret_and_rea
     await project.turn(bash("sh probe.sh"), get(f"http://localhost:{port}/"), mode="plan")
     assert "probed" in model.results[0] and "short" not in model.results[0]
     assert (project.read("made"), asked) == (None, [])
+
+
+@system
+async def test_a_command_outside_never_takes_the_machines_tmp_for_the_sandboxs(project, model, tmp_path):
+    project.commit()
+    path = f"/tmp/{tmp_path.name}-{os.getpid()}"
+
+    def by_its_real_path(_request):
+        real = re.search(r"yours is (\S+)\.", model.results[-1])[1]
+        return bash(f"cat {real}", unsandboxed=True)
+
+    worktree = bash(f"git worktree add {path}")
+    outside = bash(f"cat {path}.md", unsandboxed=True)
+    await project.turn(worktree, write(f"{path}.md", "mine"), outside, by_its_real_path, mode="auto", answers=["once"])
+    assert "Choose a folder in the project" in model.results[0] and not Path(path).exists()
+    assert model.results[3] == "mine" and len(project.seen(Question)) == 1
+
+
+@system
+async def test_the_users_own_paths_mean_the_machines_tmp_and_the_model_is_told_of_it(project, model, tmp_path):
+    path = Path(f"/tmp/{tmp_path.name}-{os.getpid()}.json")
+    try:
+        await project.turn(prompt=f"/memory export {path}", mode="auto")
+        assert path.exists()
+        await project.turn(call("read", path=str(path)), mode="auto")
+    finally:
+        path.unlink(missing_ok=True)
+    assert "The machine's own /tmp has it" in model.results[0]

@@ -64,7 +64,7 @@ async def _judge(action: Action) -> Ruling:
         by_user=action.asked_by == "user",
     )
     if ruling.decision == "deny":
-        raise Refused(f"Refused: {ruling.reason}.", "Do not try to get round this.")
+        raise Refused(f"Refused: {ruling.reason}.", ruling.advice)
     if action.advice == "ask":
         return replace(ruling, concerns=(*ruling.concerns, Concern(action.why_ask, firm=True)))
     if action.advice == "allow" and not ruling.firm:

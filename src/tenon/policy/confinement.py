@@ -1,12 +1,14 @@
 """What the sandbox would stop, as far as a script shows it. Such a script asks to run outside, and does not fail."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from tenon.policy.analysis import Analysis
 from tenon.policy.calls import Call
 from tenon.policy.places import Places
+from tenon.policy.ruling import Concern
 from tenon.policy.words import Unresolved
 
 _GIT_IS_READ_ONLY = sys.platform == "darwin"
@@ -29,6 +31,32 @@ def folders_to_look_up(analysis: Analysis) -> set[str]:
 def why_outside(analysis: Analysis, places: Places, git: GitSettings) -> str | None:
     """Why the script cannot work in the sandbox."""
     return next(_obstacles(analysis, places, git), None)
+
+
+def mistaken_tmp(analysis: Analysis, places: Places, *, meant_outside: bool) -> Iterator[Concern]:
+    """Refusals for a script that will run outside, where /tmp is not the folder that the model knows by that name."""
+    words = [word for part in analysis.parts for word in part.written]
+    for path in dict.fromkeys(_in_tmp([*words, *(access.path for access in analysis.accesses)], places)):
+        inside = places.in_scratch(path)
+        if places.scratch and os.path.lexists(inside):
+            reason = f"it would run outside the sandbox, where {path} is not the file that you know"
+            yield Concern(reason, refuses=True, advice=f"Out there, yours is {inside}.")
+    for part in analysis.parts:
+        if meant_outside or not (part.call and part.call.has(part.call.program.adds_repository)):
+            continue
+        for path in _in_tmp(part.call.operands, places):
+            if not os.path.lexists(path):
+                reason = f"`{part.call.name}` runs outside the sandbox, so your other commands would not find {path}"
+                advice = "Choose a folder in the project, or set unsandboxed=true if you mean the machine's own /tmp."
+                yield Concern(reason, refuses=True, advice=advice)
+
+
+def _in_tmp(words: Iterable[str], places: Places) -> Iterator[str]:
+    """The paths below the sandbox's /tmp that these words are, or that they end with as in `--file=PATH`."""
+    for word in words:
+        named = re.fullmatch(r"(?:[\w-]+=)?@?(/tmp/[^\n]+)", word)
+        if named and os.path.normpath(named[1]) != "/tmp" and places.is_sandbox_tmp(named[1]):
+            yield os.path.normpath(named[1])
 
 
 def _obstacles(analysis: Analysis, places: Places, git: GitSettings) -> Iterator[str]:

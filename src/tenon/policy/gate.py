@@ -193,7 +193,7 @@ class Gate:
             return path
         if not self._has_sandbox():
             return path
-        return Path(places.scratch, os.path.relpath(os.path.normpath(path), "/tmp"))
+        return Path(places.in_scratch(str(path)))
 
     def matches(self, rule: str, effects: Iterable[Effect], tool: str, *, subjects: Sequence[str] = ()) -> bool:
         """Whether a rule covers an action, or might once it runs. Raises UsageError if the rule is bad."""
@@ -275,7 +275,7 @@ class Gate:
     def _run(self, judge: Judge, run: Run, git: Mapping[str, Mapping[str, str]]) -> Ruling:
         from tenon.policy.analysis import analysis_of
         from tenon.policy.command_judge import CommandJudge
-        from tenon.policy.confinement import why_outside
+        from tenon.policy.confinement import mistaken_tmp, why_outside
 
         analysis = analysis_of(run)
         planning = judge.mode == "plan"
@@ -290,6 +290,8 @@ class Gate:
         concerns = list(CommandJudge(judge, run.command, analysis, granted, confined, why_uncovered).concerns())
         if planning and analysis.read_only and concerns and not self.wants_sandbox:
             return Ruling(tuple(concerns))  # the sandbox would hide the very file that the user is asked about
+        if available and not confined and judge.mode != "yolo":
+            concerns += mistaken_tmp(analysis, self.places, meant_outside=run.unsandboxed)
         if not confined:
             concerns[:0] = self._unconfined(run, obstacle, analysis.read_only)
         return Ruling(tuple(concerns), confined, self.missing_sandbox(), read_only=planning and confined)

@@ -58,6 +58,10 @@ class Places:
         shared = [self.root, self.original, self.home, *self.readable, *self.writable]
         return not any(within(folder, top.rstrip("/")) or within(real, folder) for folder in shared)
 
+    def in_scratch(self, path: str) -> str:
+        """Where a path in the sandbox's /tmp really lies."""
+        return os.path.join(self.scratch or "/tmp", os.path.relpath(path, "/tmp"))
+
     def is_toolchain(self, real: str, *, names_only: bool) -> bool:
         from tenon.policy.toolchains import holds_programs, is_installed
 

@@ -31,6 +31,8 @@ class Concern(Struct, frozen=True):
     """A rule, /confirm or a hook wants the user asked, so no hook may answer for them."""
     routine: bool = False
     """The mode asks about every edit or command like this one, so a question need not say why."""
+    advice: str = ""
+    """For a refusal that is no prohibition, what the model can do instead."""
 
 
 class Ruling(Struct, frozen=True):
@@ -58,6 +60,13 @@ class Ruling(Struct, frozen=True):
     @property
     def reason(self) -> str:
         return _reasons(self.concerns)
+
+    @property
+    def advice(self) -> str:
+        """What the model is told along with a refusal."""
+        if all(concern.advice for concern in self.concerns):
+            return " ".join(dict.fromkeys(concern.advice for concern in self.concerns))
+        return "Do not try to get round this."
 
     @property
     def reason_beyond_the_obvious(self) -> str:

@@ -78,6 +78,9 @@ class Files:
 
     def missing(self, path: Path) -> ToolError:
         """The error for a path that names nothing, with the nearest name in its folder."""
+        if self.tmp and path.is_relative_to(self.tmp) and os.path.lexists(self.name(path)):
+            hint = "The machine's own /tmp has it, which only a command with unsandboxed=true reaches."
+            return ToolError(f"{self.name(path)} is not in the sandbox's /tmp. {hint}")
         from_shell = self.shell_folder() / self.name(path)
         if from_shell != path and os.path.lexists(from_shell):
             hint = f"Paths count from the project, not the shell's folder. Did you mean {self.name(from_shell)}?"

@@ -28,8 +28,16 @@ class Workspace:
         """Leads from a path in /tmp to the sandbox's own, where commands are confined."""
 
     def resolve(self, path: str) -> Path:
-        """A path as a model or a user wrote it, made absolute. Links are left for the gate to resolve."""
+        """A path as a model wrote it, made absolute. Links are left for the gate to resolve."""
         return existing_spelling(self.redirect(self.root / os.path.expanduser(path)))
+
+    def resolve_typed(self, path: str) -> Path:
+        """A path that the user typed. Their /tmp is the machine's, unless only the sandbox's has that name."""
+        own = existing_spelling(self.root / os.path.expanduser(path))
+        confined = self.resolve(path)
+        if os.path.lexists(confined) and not os.path.lexists(own):
+            return confined
+        return own
 
     async def close(self) -> None:
         await self.shell.close()

@@ -60,7 +60,7 @@ async def index(session: Session, args: IndexArgs) -> Output:
 
 async def reindex(session: Session, given: ReindexArgs) -> Output:
     """A project has one index, which covers each of its folders. Any other folder has its own."""
-    folder = session.workspace.resolve(given.folder or ".").resolve()
+    folder = session.workspace.resolve_typed(given.folder or ".").resolve()
     if not folder.is_dir():
         raise UsageError(f"{given.folder} is not a folder; /reindex alone takes the whole project")
     opener = session.registry.service(SessionOpener)

@@ -173,7 +173,7 @@ async def _export(view: MemoryView, given: ExportFacts) -> Shown:
     facts = view.memory.facts(_scope(view, given.scope))[::-1]
     if not given.file:
         return Shown(Plain(documents.export(facts)), documents.Export(documents.SCHEMA, facts))
-    path = view.session.workspace.resolve(given.file)
+    path = view.session.workspace.resolve_typed(given.file)
     await create_file(view.session, path, f"{documents.export(facts)}\n")
     return Shown(Plain(f"Wrote {count(facts)} to {path}"))
 

@@ -45,7 +45,7 @@ def source_of(view: MemoryView, where: str) -> str:
     """How a document is named as the source of its pieces: the same from every clone, and with no login in it."""
     if is_url(where):
         return LOADED + view.session.db.masked(re.sub(r"(?<=//)[^/]*@", "", where, count=1), wary=True)
-    return LOADED + next(iter(view.watch([str(view.session.workspace.resolve(where))])))
+    return LOADED + next(iter(view.watch([str(view.session.workspace.resolve_typed(where))])))
 
 
 def is_url(where: str) -> bool:
@@ -54,7 +54,7 @@ def is_url(where: str) -> bool:
 
 async def load(view: MemoryView, where: str, owner: Project) -> Outcome:
     session = view.session
-    path = view.session.workspace.resolve(where)
+    path = view.session.workspace.resolve_typed(where)
 
     async def work() -> Outcome:
         tally: Counter[str] = Counter()

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from tenon.workspace.sandbox.conduct import Conduct
 
 _GIT = "Local git works" if sys.platform == "linux" else "Git can only read"
+_TMP = " The user cannot see this /tmp, and it is deleted at exit." if sys.platform == "linux" else ""
 _LIMITS = (
     f"Commands run in a sandbox. Only the project and /tmp are writable, and credentials are hidden. {_GIT}, but its "
-    "config and hooks cannot change. Each host on the network needs the user's consent; just run the command."
+    f"config and hooks cannot change. Each host on the network needs the user's consent; just run the command.{_TMP}"
 )
 
 
