@@ -6,9 +6,7 @@ import threading
 import pytest
 
 from tenon.agents.children import running
-from tenon.agents.takeover import split_options
 from tenon.bundled.panels import sources, votes
-from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.replies import json_in
 from tests.support.pages import serving
@@ -211,17 +209,6 @@ def test_every_member_is_counted_once_whatever_is_said():
         groups = votes.group(cast, rng.choice(pieces))
         sets = [rng.choices([1, 2, 3, True, "1"], k=rng.randrange(3)) for _ in range(rng.randrange(3))]
         assert sorted(index for group in votes.joined(groups, sets) or groups for index in group) == list(range(5))
-
-
-def test_options_stand_at_either_end_and_the_text_stays_as_typed():
-    text = 'what\'s "--rounds 3" for,\n  really?'
-    assert split_options(f"--rounds 2 {text} --models 'a, b'", "models", "rounds") == (
-        text,
-        {"rounds": "2", "models": "a, b"},
-    )
-    for wrong in ("--rounds", "--rounds 1 x --rounds 2"):
-        with pytest.raises(UsageError, match="--rounds"):
-            split_options(wrong, "rounds")
 
 
 def test_json_is_found_among_words():

@@ -188,3 +188,12 @@ def test_the_flag_gives_a_prompt_several_attempts(project, model):
     done = project.tenon("run", "Make it", *flags, *project.model_flags)
     assert (done.returncode, json.loads(done.stdout)["receipt"]["verdict"], len(model.requests)) == (0, "verified", 4)
     assert "verified, and won" in done.stderr
+
+
+async def test_each_auto_turn_has_its_own_reminders(project, model):
+    async with project.session() as session:
+        for name in ("a.cfg", "b.cfg"):
+            model.requests.clear()
+            model.will(write(name, "x"))
+            await session.prompt("/auto Take notes")
+            assert len(model.requests) == 2 + MAX_REMINDERS

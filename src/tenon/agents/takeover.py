@@ -1,21 +1,18 @@
 """For commands whose answer comes from other agents, and not from the conversation's own model."""
 
-import re
 from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
 from tenon.core.details import as_text
-from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.core.messages import BY_TENON, Assistant, Attachment, Text, User, UserPart
-from tenon.core.text import clip, did_you_mean, one_line
+from tenon.core.text import clip, one_line
 from tenon.engine import Session
 from tenon.evidence.verify import is_due, run_verify
 
 RECENT_MESSAGES = 6
 RECENT_CHARACTERS = 6_000
-MAX_OPTION = 2_000
 
 Work = Callable[[str, list[UserPart]], Awaitable[Shown]]
 """Gets the user's words, and what goes with them: attachments, and the end of the conversation."""
@@ -48,7 +45,7 @@ def conclude(session: Session, answer: Shown) -> str:
 
 async def verify_if_due(session: Session) -> None:
     """Run the verify command once, when a turn would."""
-    command = (session.settings.verify or "").strip()
+    command = session.settings.verify_command
     if not (session.turn and command and await is_due(session)):
         return
     status, output = await run_verify(session, command)
@@ -68,26 +65,3 @@ def _recent(session: Session) -> list[Attachment]:
     if said:
         return [Attachment("the end of the conversation so far", text)]
     return []
-
-
-def split_options(args: str, *names: str) -> tuple[str, dict[str, str]]:
-    """Free text, and the `--NAME VALUE` options at either end of it. Quotes and dashes in the text stay as typed."""
-    option = rf"--({'|'.join(names)})(?:=|\s+)(\"[^\"]*\"|'[^']*'|(?!--)(?:,\s+|\S)+)"
-    first = re.compile(rf"{option}(?:\s+|$)")
-    last = re.compile(rf"(?<=\s){option}$")
-    text = args.strip()
-    found = dict[str, str]()
-    while match := first.match(text) or last.search(text, max(0, len(text) - MAX_OPTION)):
-        if match[1] in found:
-            raise UsageError(f"--{match[1]} is given twice; leave one out")
-        found[match[1]] = match[2].strip("\"'")
-        text = (text[: match.start()] + text[match.end() :]).strip()
-    flags = [f"--{name}" for name in names]
-    stray = re.match(r"--[\w-]+", text)
-    if stray:
-        if stray[0] in flags:
-            hint = "It needs a value."
-        else:
-            hint = f"The options: {', '.join(flags)}."
-        raise UsageError(f"cannot use {stray[0]}.{'' if stray[0] in flags else did_you_mean(stray[0], flags)} {hint}")
-    return text, found

@@ -36,6 +36,11 @@ class Settings(Struct, frozen=True):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     disable_plugins: list[str] = []
 
+    @property
+    def verify_command(self) -> str:
+        """`verify` without spaces around it. It is empty if there is none."""
+        return (self.verify or "").strip()
+
 
 class Supplement(Struct, frozen=True):
     """The part that counts of a file that is not loaded whole, such as an untrusted project's deny rules.

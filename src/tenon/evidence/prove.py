@@ -11,7 +11,7 @@ from tenon.engine import Action, Session
 from tenon.engine.approval import authorize, runs_unasked
 from tenon.evidence import VerifySettings
 from tenon.evidence.bystanders import prose_among
-from tenon.evidence.checks import read_script
+from tenon.evidence.checks import NOT_RUNNABLE, read_script
 from tenon.evidence.edits import FileEdit, data_of, sort_edits
 from tenon.evidence.experiment import examine
 from tenon.evidence.files import MAX_COUNTED_BYTES, Versions, kind_of_change, lines_changed
@@ -31,7 +31,7 @@ from tenon.evidence.verify import folder_of_verify, shell_action
 
 async def receipt_since(session: Session, revision: str, *, each: bool = False, untracked: bool = True) -> Receipt:
     """The check is the verify command, or else the project's test command."""
-    verify = (session.settings.verify or "").strip()
+    verify = session.settings.verify_command
     command = verify or test_command(session)
     if not command:
         raise UsageError("this project has no test command that Tenon knows; give one with --verify COMMAND")
@@ -58,7 +58,7 @@ async def receipt_since(session: Session, revision: str, *, each: bool = False, 
 
 async def may_prove_unasked(session: Session) -> bool:
     """For a command that proves by the way: whether there is a check that needs no approval."""
-    if (session.settings.verify or "").strip():
+    if session.settings.verify_command:
         return True
     command = test_command(session)
     return bool(command) and await runs_unasked(shell_action(session, command, session.root))
@@ -81,7 +81,7 @@ async def _run_check(session: Session, command: str, *, is_verify: bool) -> list
 
 
 def _require_runnable(ran: Ran, output: str, *, is_verify: bool) -> None:
-    if not is_verify and (ran.exit in (126, 127) or read_report(output).missing):
+    if not is_verify and (ran.exit in NOT_RUNNABLE or read_report(output).missing):
         raise TenonError(f"`{ran.command}` cannot run: {one_line(output, 200)}. Give a command with --verify")
 
 

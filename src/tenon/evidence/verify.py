@@ -29,7 +29,7 @@ def verify_command(session: Session) -> str:
     """The one that this turn must pass, if there is one."""
     if "verify" not in session.registry.loaded:
         return ""
-    return (session.current_turn.verify or session.settings.verify or "").strip()
+    return session.current_turn.verify or session.settings.verify_command
 
 
 def has_just_passed(session: Session, command: str) -> bool:
@@ -54,7 +54,7 @@ async def run_verify(session: Session, command: str, *, users_own: bool = True) 
 
     A command that was detected, or that a model chose, may need an approval, and verifies only by running tests.
     """
-    is_configured = command == (session.settings.verify or "").strip()
+    is_configured = command == session.settings.verify_command
     folder = folder_of_verify(session) if is_configured else session.root
     action = Action(session, "check", one_line(command, 200), [Run(command, folder)])
     if users_own:

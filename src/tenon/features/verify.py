@@ -36,15 +36,15 @@ def setup(api: Extension) -> None:
 
 
 async def before_end(turn: Turn, _reply: Assistant) -> User | None:
-    command = (turn.verify or turn.session.settings.verify or "").strip()
-    if command:
-        return await _require_pass(turn, command)
+    if turn.verify or turn.session.settings.verify_command:
+        return await _require_pass(turn)
     return await _remind(turn)
 
 
-async def _require_pass(turn: Turn, command: str) -> User | None:
-    from tenon.evidence.verify import has_just_passed, is_due, run_verify
+async def _require_pass(turn: Turn) -> User | None:
+    from tenon.evidence.verify import has_just_passed, is_due, run_verify, verify_command
 
+    command = verify_command(turn.session)
     repairs = turn.state(_Repairs)
     has_run_it = turn.session.model.info.dialect == "text"
     if has_run_it and (turn.status == "failed" or has_just_passed(turn.session, command)):
@@ -89,7 +89,7 @@ async def verify(session: Session, args: VerifyArgs) -> Output:
         session.config.set("verify", args.command)
         session.tell(f"Verify command: {args.command}")
         return f"From now on `{args.command}` must pass before a turn is done. /verify runs it now."
-    command = (session.settings.verify or "").strip()
+    command = session.settings.verify_command
     if not command:
         raise UsageError("there is no verify command; set one with `/verify COMMAND`, --verify, or verify in config")
     from tenon.evidence.verify import run_verify

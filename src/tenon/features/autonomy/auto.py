@@ -30,7 +30,7 @@ async def auto(session: Session, args: str) -> None:
     session.open_model()  # with no model, nothing should be logged
     turn.state(AutoRun).resumed = not args
     turn.max_steps = STEPS if session.config.source("max_steps") == "default" else session.settings.max_steps
-    turn.verify = session.settings.verify
+    turn.verify = session.settings.verify_command
     turn.begin()
     session.log.append(AutoTask(task))
     session.tell(Path(__file__).with_suffix(".md").read_text("utf-8").strip().format(steps=turn.max_steps))
@@ -57,7 +57,7 @@ def _unfinished(session: Session) -> str:
 
 async def what_is_left(turn: Turn) -> User | None:
     """Asked when the model says that it is done, and after the verify command, if there is one, has passed."""
-    run = turn.session.state(AutoRun)
+    run = turn.state(AutoRun)
     receipt = await receipt_of(turn.session)
     if _is_finished(receipt, run) or turn.status == "blocked":  # Nobody can approve the commands that would prove it.
         return None

@@ -56,7 +56,7 @@ class Contest:
         self._session = session
         self._count = count
         self._models = list(models)
-        self._verify = (session.settings.verify or "").strip()
+        self._verify = session.settings.verify_command
         if not self._verify:
             raise UsageError("a verify command picks the best attempt; set one with --verify or `/verify COMMAND`")
         if session.gate.mode == "plan":

@@ -41,7 +41,7 @@ async def run_task(parent: Session, task: Task, stand_in: Path | None = None) ->
                     return moved(text, task.source, own.root)
                 return text
 
-            own.config.set("verify", here(task.verify or parent.settings.verify or ""))
+            own.config.set("verify", here(task.verify or parent.settings.verify_command))
             result = await own.prompt(here(task.prompt), typed=False)
             line = replace(line, model=own.model_name, usage=result.usage, receipt=result.receipt, text=result.text)
             patch, left_out = await patch_of(observer_of(own).snapshots, await changes_of(own))

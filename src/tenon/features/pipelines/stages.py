@@ -144,7 +144,7 @@ class StageRun:
                 raise Stopped("usage", f"the stage `{self._name}` has no command to run; {step}")
             session.notify("nothing was checked, since no test command is known; /verify COMMAND sets one", "warning")
             return ""
-        users_own = command == (session.settings.verify or "").strip()
+        users_own = command == session.settings.verify_command
         repairs = stage.repairs if stage.prompt else 0
         for tried in range(repairs + 1):
             status, output = await run_verify(session, command, users_own=users_own)
