@@ -326,3 +326,14 @@ async def test_build_spreads_its_parts_over_the_models_unless_roles_are_set(proj
     script(project, Design_this=[design], Join_them=[says(summary="Done.", start="true", check="true")], **parts)
     await project.turn(prompt="/build Two files", **FROM_CONFIG)
     assert {request["model"] for request in starts(project, "Build the component")} == used
+
+
+async def test_a_resume_does_again_what_undo_took_back(project):
+    script(project, Split=plan("a", "b"), **{"do-a": [Failure(400, "retired")], "do-b": [write("b.txt", "b")]})
+    assert (await project.turn(prompt="/multi Make the files")).status == "error"
+    await project.turn(prompt="/undo", latest=True)
+    assert project.read("b.txt") is None
+    script(project, **{"do-a": [write("a.txt", "a")], "do-b": [write("b.txt", "b")]})
+    result = await project.turn(prompt="/pipeline resume", latest=True)
+    assert (result.status, project.read("a.txt"), project.read("b.txt")) == ("done", "a", "b")
+    assert len(starts(project, "Split")) == 1

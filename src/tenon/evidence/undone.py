@@ -17,3 +17,8 @@ def undone_turns(log: Log) -> Undone:
     applied = {entry.turn for entry in entries if not entry.undone}
     undone = {entry.turn: entry.undone for entry in entries if entry.undone and entry.turn not in applied}
     return Undone(sorted(undone), max(undone, key=undone.__getitem__, default=None))
+
+
+def undone_spans(log: Log) -> set[int]:
+    """The `Observed.span` of all the work that is taken back, whether as a turn or as a step."""
+    return {entry.id for entry in Journal(log.db, Path(log.conversation.project)).entries() if entry.undone}

@@ -1,5 +1,6 @@
 """Running a pipeline's stages in order, from the first that has handed nothing on."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,14 +11,17 @@ from tenon.core.details import Markdown
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
 from tenon.engine import Session, Stopped
+from tenon.evidence.records import Observed
+from tenon.evidence.undone import undone_spans
 from tenon.features.pipelines.definition import Pipeline
-from tenon.features.pipelines.progress import Ended, StageResult, Started
+from tenon.features.pipelines.progress import Ended, Resumed, StageResult, Started
 from tenon.features.pipelines.settings import PipelineSettings
 from tenon.features.pipelines.shapes import ShapeError
 from tenon.features.pipelines.stages import StageRun
 from tenon.features.pipelines.templates import as_report
 from tenon.project.facts import FactSettings, proofs
 from tenon.project.facts.survey import survey
+from tenon.store.log import Log
 
 USUAL_ROLES = ("frontend", "backend", "data", "tests", "docs")
 
@@ -39,7 +43,7 @@ async def run(session: Session, pipeline: Pipeline, started: Started, since: int
     """`since` is the `seq` of `started`."""
     agents = agents_for(session, started.name, pipeline)
     name = ""
-    finished = [logged.entry for logged in session.log.read(StageResult, after=since)]
+    finished = list(_standing_results(session.log, since))
     results = {each.stage: each.result for each in finished if each.item is None}
     roles = ", ".join(dict.fromkeys([*_configured_roles(session), *USUAL_ROLES]))
     values: dict[str, Any] = {**pipeline.options, **started.values, **results, "roles": roles}
@@ -69,6 +73,19 @@ async def run(session: Session, pipeline: Pipeline, started: Started, since: int
     return Shown(Markdown(report), {stage: values[stage] for stage in pipeline.stages})
 
 
+def _standing_results(log: Log, since: int) -> Iterator[StageResult]:
+    """The results so far, without those that followed work which undo has taken back."""
+    undone = undone_spans(log)
+    is_taken_back = False
+    for _, _, entry in log.read(Resumed, Observed, StageResult, after=since):
+        if isinstance(entry, Observed):
+            is_taken_back |= entry.span in undone
+        elif isinstance(entry, Resumed):
+            is_taken_back = False
+        elif isinstance(entry, StageResult) and not is_taken_back:
+            yield entry
+
+
 def _configured_roles(session: Session) -> list[str]:
     """A model that cannot be opened is named before anything is spent. It stops nothing: its role may not come up."""
     roles = session.config.read(PipelineSettings).roles
@@ -82,7 +99,7 @@ def _configured_roles(session: Session) -> list[str]:
 
 def _test_command(session: Session) -> str:
     """The user's verify command, or the project's tests as they are now."""
-    own = (session.settings.verify or "").strip()
+    own = session.settings.verify_command
     if own:
         return own
     return survey(session.root, session.config.read(FactSettings), proofs(session)).commands.get("test", "")
