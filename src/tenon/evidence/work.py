@@ -104,14 +104,6 @@ async def work_of(session: Session, *, since: int | None = None) -> Work:
     return await _sum_up(observer.snapshots, steps, history)
 
 
-async def trees_of(session: Session, work: Work) -> tuple[str, str]:
-    """Two snapshots of the whole project: without the turn's changes, and as it is now. Both hold the user's edits."""
-    snapshots = observer_of(session).snapshots
-    now = await snapshots.capture()
-    originals = {change.path: change.before for change in work.changes if change.reversible}
-    return await snapshots.amend(now, originals), now
-
-
 async def _sum_up(snapshots: Snapshots, steps: list[ObservedStep], history: list[tuple[Change, Origin]]) -> Work:
     listed = {change.path for change, origin in history if _is_listed(origin)}
     total = net(change for change, origin in history if change.path in listed and origin != "other")

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from tenon.core.messages import Entry
-from tenon.core.text import at_most, readable_text
+from tenon.core.text import at_most
 from tenon.engine import Draft, Extension, Session, Turn
 from tenon.policy.settings import Mode
 from tenon.workspace.files import MAX_FILE_BYTES, Seen, version_of
@@ -117,12 +117,9 @@ def _changed_files(session: Session, touched: list[str]) -> list[str]:
 
 
 def _branch(root: Path) -> str:
-    """Read from git's files, since this runs around every turn."""
-    for folder in (root, *root.parents):
-        git = folder / ".git"
-        with suppress(OSError):
-            if git.is_file():
-                git = folder / readable_text(git.read_bytes()).removeprefix("gitdir:").strip()
-            head = readable_text((git / "HEAD").read_bytes()).strip()
-            return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else "a detached HEAD"
-    return ""
+    from tenon.project.head import head_of
+
+    head = head_of(root)
+    if head.commit:
+        return "a detached HEAD"
+    return head.branch

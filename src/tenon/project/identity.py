@@ -14,6 +14,7 @@ from tenon.core.errors import TenonError
 from tenon.core.text import well_formed
 from tenon.memory import places as memory_places
 from tenon.memory.places import Place, Project, joined
+from tenon.policy.layout import repository_of
 from tenon.store.conversations import project_key
 from tenon.store.database import Database
 from tenon.workspace.process import git
@@ -46,14 +47,6 @@ async def identify(db: Database, root: Path, *, afresh: bool = False) -> Project
     project = Project(joined(*marks) or _mark("folder", path), well_formed((top or root).name))
     memory_places.record(db, project_key(root), Place(project, stamp, inode, names), was)
     return project
-
-
-def repository_of(root: Path) -> Path | None:
-    """A repository of dotfiles in the home folder does not make one project of everything below it."""
-    top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), None)
-    if top != root and top == Path.home().resolve():
-        return None
-    return top
 
 
 def _stamp(top: Path | None, root: Path) -> str:

@@ -87,8 +87,8 @@ class Database:
         with self._explained():
             return self._connection.execute(sql, params).fetchall()
 
-    def rows_within(self, characters: int, sql: str, *params: object) -> list[Any]:
-        """The first rows, up to the one with which the texts of their last column reach this length."""
+    def rows_within(self, characters: int, sql: str, *params: object) -> tuple[list[Any], bool]:
+        """The rows until the texts of their last column reach this length, and whether they reached it."""
         rows = []
         with self._explained(), closing(self._connection.execute(sql, params)) as cursor:
             for row in cursor:
@@ -96,7 +96,7 @@ class Database:
                 characters -= len(str(row[-1]))
                 if characters <= 0:
                     break
-        return rows
+        return rows, characters <= 0
 
     def value(self, sql: str, *params: object) -> Any:
         rows = self.rows(sql, *params)

@@ -115,14 +115,15 @@ class Log:
             start = max(start, after + 1)
             end = min(end, before - 1)
             page = 1 if backwards else _PAGE
-            while rows := self.db.rows_within(_PAGE_CHARACTERS, sql, *map(_tag, kinds), self.id, start, end, page):
+            while True:
+                rows, is_cut = self.db.rows_within(_PAGE_CHARACTERS, sql, *map(_tag, kinds), self.id, start, end, page)
                 for seq, when, body in rows:
                     try:
                         yield Logged(seq, when, self._checked(decoder.decode(body), body))
                     except msgspec.DecodeError as error:
                         logging.getLogger(__name__).warning("entry %d of %s is damaged: %s", seq, self.id, error)
                         self.unreadable.add(seq)
-                if len(rows) < page and sum(len(str(row[-1])) for row in rows) < _PAGE_CHARACTERS:
+                if len(rows) < page and not is_cut:
                     break
                 start, end = (start, rows[-1][0] - 1) if backwards else (rows[-1][0] + 1, end)
                 page = min(page * 8, _PAGE)
@@ -140,7 +141,7 @@ class Log:
         """Every entry of every kind and branch, as plain data."""
         sql = "SELECT seq, parent, time, body FROM entries WHERE conversation = ? AND seq > ? ORDER BY seq LIMIT ?"
         seq = 0
-        while rows := self.db.rows_within(_PAGE_CHARACTERS, sql, self.id, seq, _PAGE):
+        while rows := self.db.rows_within(_PAGE_CHARACTERS, sql, self.id, seq, _PAGE)[0]:
             for seq, parent, when, body in rows:
                 try:
                     entry = self._checked(msgspec.json.decode(body), body)

@@ -38,6 +38,12 @@ def clean_environment(env: Mapping[str, str] = os.environ, *, outside: Path | No
     return clean
 
 
+def without_repository() -> dict[str, str]:
+    """For git in another repository. In a git hook, these variables name the user's."""
+    names = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+    return {name: value for name, value in os.environ.items() if name not in names}
+
+
 def safe_folders(env: Mapping[str, str], outside: Path | None) -> list[str]:
     return [folder for folder in os.get_exec_path(env) if not could_be_planted(folder, outside)]
 
@@ -53,12 +59,13 @@ def could_be_planted(path: str, outside: Path | None) -> bool:
     spellings = (path, os.path.realpath(path))
     for folder in map(str, folders):
         # Whoever may write the whole home folder has `.bashrc` too, and the user's own programs must still be found.
-        if _is_within(home, folder) or _is_within("/usr/bin", folder):
+        if within(home, folder) or within("/usr/bin", folder):
             continue
-        if any(_is_within(spelling, folder) for spelling in spellings):
+        if any(within(spelling, folder) for spelling in spellings):
             return True
     return False
 
 
-def _is_within(path: str, folder: str) -> bool:
+def within(path: str, folder: str) -> bool:
+    """Whether an absolute path is the folder, or lies below it."""
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")

@@ -12,6 +12,7 @@ from msgspec import Raw, Struct
 from tenon.core.errors import ToolError
 from tenon.core.text import clip, printable
 from tenon.workspace.files import human_size
+from tenon.workspace.linediff import split_lines
 from tenon.workspace.textfile import Splice, TextFile, to_lf
 
 MAX_OUTPUT_CHARS = 600
@@ -106,7 +107,7 @@ def _store(source: str, like: str) -> str:
     """A cell's source as JSON, laid out as it was before, so that a diff shows only the changed lines."""
     if not like.startswith("["):
         return json.dumps(source, ensure_ascii=False)
-    lines = [json.dumps(line, ensure_ascii=False) for line in re.findall(r".*\n|.+", source)]
+    lines = [json.dumps(line, ensure_ascii=False) for line in split_lines(source)]
     inner = like[1:-1]
     lead = inner[: len(inner) - len(inner.lstrip())]
     trail = inner[len(inner.rstrip()) :]

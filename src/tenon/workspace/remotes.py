@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tenon.core.errors import TenonError, UsageError
-from tenon.workspace.environment import clean_environment
+from tenon.workspace.environment import without_repository
 from tenon.workspace.process import git
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 << 20
 
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _INERT = ("core.symlinks=false", f"core.hooksPath={os.devnull}", "protocol.ext.allow=never")
 
 
@@ -27,8 +26,7 @@ class RemoteVersion(NamedTuple):
 
 async def inert_git(clone: Path, *args: str, config: Sequence[str] = ()) -> str:
     """It runs no hooks and, unless `config` says otherwise, checks links out as plain files."""
-    env = {name: value for name, value in clean_environment().items() if name not in _REPOSITORY_VARIABLES}
-    return await git(clone, *args, env=env, config=(*_INERT, *config))
+    return await git(clone, *args, env=without_repository(), config=(*_INERT, *config))
 
 
 async def look_up(url: str, ref: str) -> RemoteVersion:

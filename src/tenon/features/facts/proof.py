@@ -6,10 +6,10 @@ from pathlib import Path
 from tenon.core.details import Ran, Step
 from tenon.core.effects import Run
 from tenon.engine import Action
+from tenon.evidence.checks import NOT_RUNNABLE
 from tenon.policy.commands import simple_commands
 from tenon.project.facts import ProvenCommand, proofs, set_proof
 
-CANNOT_RUN = (126, 127)
 _HARMLESS = ("-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "-x", "--silent", "--tb=short", "--tb=line")
 
 
@@ -32,7 +32,7 @@ def learn(action: Action, ran: Ran, commands: dict[str, str]) -> bool:
                 continue
             if step.exit == 0:
                 set_proof(session, name, _proven(declared, step.command))
-            elif step.exit in CANNOT_RUN and name in before and before[name].ran == step.command.strip():
+            elif step.exit in NOT_RUNNABLE and name in before and before[name].ran == step.command.strip():
                 set_proof(session, name, None)
     return proofs(session) != before
 

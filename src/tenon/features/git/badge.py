@@ -1,10 +1,11 @@
-"""The branch in the status line. It is read from HEAD itself, so that following it starts no process."""
+"""The branch in the status line."""
 
 from pathlib import Path
 
 from tenon.core.events import Event, Prompted, Result, ToolFinished
-from tenon.core.text import decode, one_line, printable
+from tenon.core.text import one_line, printable
 from tenon.engine import Session
+from tenon.project.head import head_of
 
 MAX_CHARACTERS = 40
 
@@ -28,13 +29,7 @@ def follow_branch(session: Session) -> None:
 
 
 def _branch(root: Path) -> str:
-    try:
-        data = next(path for folder in (root, *root.parents) if (path := folder / ".git").exists())
-        if data.is_file():  # a worktree or a submodule
-            data = data.parent / decode(data.read_bytes()).text.removeprefix("gitdir:").strip()
-        head = decode((data / "HEAD").read_bytes()).text.strip()
-    except (StopIteration, OSError, ValueError):
-        return ""
-    if not head.startswith("ref:"):
-        return f"detached at {head[:7]}"
-    return head.removeprefix("ref: refs/heads/").removesuffix(".invalid")  # the reftable format keeps it elsewhere
+    head = head_of(root)
+    if head.commit:
+        return f"detached at {head.commit[:7]}"
+    return head.branch

@@ -8,7 +8,7 @@ from pathlib import Path
 from tenon.core.details import Detail, Plain
 from tenon.core.errors import Refused, TenonError
 from tenon.core.events import Choice, Progress, Question
-from tenon.core.text import clip, printable
+from tenon.core.text import at_most, clip, printable
 from tenon.engine import Session
 from tenon.engine.requests import complete
 from tenon.features.git.patches import Patch
@@ -26,12 +26,7 @@ def room(session: Session) -> int:
 
 
 def listing(lines: Iterable[str]) -> str:
-    every = list(lines)
-    if len(every) > MAX_LISTED:
-        more = [f"and {len(every) - MAX_LISTED:,} more"]
-    else:
-        more = []
-    return "\n".join(every[:MAX_LISTED] + more)
+    return "\n".join(at_most(list(lines), MAX_LISTED))
 
 
 async def digest(repository: Repository, patches: list[Patch]) -> str:

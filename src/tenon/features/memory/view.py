@@ -12,7 +12,8 @@ from tenon.engine import Session
 from tenon.memory import embeddings
 from tenon.memory.places import Place, Project, places, same_project
 from tenon.memory.store import LOADED, Fact, Memory, Saved, replacements
-from tenon.project.identity import identify, repository_of
+from tenon.policy.layout import repository_of
+from tenon.project.identity import identify
 from tenon.store.conversations import project_key
 from tenon.workspace.files import version_of
 

@@ -3,12 +3,12 @@
 import asyncio
 import fcntl
 import os
-import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from tenon.core.tasks import uninterrupted
+from tenon.workspace.sandbox.scratch import remove
 
 
 @asynccontextmanager
@@ -25,7 +25,7 @@ async def scratch(home: Path) -> AsyncIterator[Path]:
         yield folder
     finally:
         try:
-            await uninterrupted(asyncio.to_thread(_remove, folder))
+            await uninterrupted(asyncio.to_thread(remove, folder))
         finally:
             os.close(held)
 
@@ -38,7 +38,7 @@ def sweep(home: Path) -> None:
             folders = list(copies.iterdir())
         for folder in folders:
             with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                _remove(folder)
+                remove(folder)
 
 
 @contextmanager
@@ -49,13 +49,3 @@ def _locked(folder: Path, how: int) -> Iterator[None]:
         yield
     finally:
         os.close(held)
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, children, _ in os.walk(folder):  # Whatever is left is in folders that were made read-only.
-        for child in (os.path.join(parent, name) for name in children):
-            with suppress(OSError):
-                if not os.path.islink(child):
-                    os.chmod(child, 0o700)
-    shutil.rmtree(folder, ignore_errors=True)

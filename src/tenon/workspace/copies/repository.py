@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tenon.core.errors import TenonError
+from tenon.workspace.environment import without_repository
 from tenon.workspace.process import git
 
 _IDENTITY = r"^(user|author|committer)\.(name|email)$"
@@ -15,7 +16,7 @@ async def top_of(project: Path) -> Path | None:
     """The repository that tracks the project's files, which may start in a folder above it."""
     top = next((folder for folder in (project, *project.parents) if os.path.lexists(folder / ".git")), None)
     with suppress(TenonError):
-        if top == project or (top and await git(project, "ls-files", env=_environment())):
+        if top == project or (top and await git(project, "ls-files", env=without_repository())):
             return top
     return None
 
@@ -23,7 +24,7 @@ async def top_of(project: Path) -> Path | None:
 async def borrow(source: Path, target: Path, *, only: Path) -> None:
     """Make `git status`, `diff` and `log` say in `target` what they say in `source`. Only `only` was copied."""
     own = target / ".git"
-    env = _environment()
+    env = without_repository()
     places = await git(source, "rev-parse", "--git-path", "index", "--git-path", "info/exclude", env=env)
     index, exclude = (source / line for line in places.splitlines())
     await git(
@@ -42,8 +43,3 @@ async def borrow(source: Path, target: Path, *, only: Path) -> None:
         others = await git(target, "ls-files", "-z", "--", f":(exclude,literal){only.relative_to(target)}", env=env)
         skip = ("update-index", "--skip-worktree", "-z", "--stdin")
         await git(target, *skip, check=False, env=env, stdin=os.fsencode(others))
-
-
-def _environment() -> dict[str, str]:
-    """In a git hook, these name the original's repository."""
-    return {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from tenon.core.text import name_some
 from tenon.workspace.child import Launch, Process
+from tenon.workspace.environment import within
 from tenon.workspace.sandbox import layout, scratch
 from tenon.workspace.sandbox.caches import Caches
 from tenon.workspace.sandbox.conduct import WAY_OUT, Conduct
-from tenon.workspace.sandbox.layout import Mount, within
+from tenon.workspace.sandbox.layout import Mount
 from tenon.workspace.sandbox.view import Hidden, Site, View
 
 ABANDONED_SECONDS = 7 * 24 * 3600

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from tenon.core.text import name_some
 from tenon.workspace.child import Launch, Process
+from tenon.workspace.environment import within
 from tenon.workspace.process import git
 from tenon.workspace.sandbox import bwrap, layout
 from tenon.workspace.sandbox.base import Sandbox
 from tenon.workspace.sandbox.cell import PYTHON, SOURCE, Cell
 from tenon.workspace.sandbox.conduct import Conduct
 from tenon.workspace.sandbox.git.guard import GitGuard
-from tenon.workspace.sandbox.layout import Mount, within
+from tenon.workspace.sandbox.layout import Mount
 from tenon.workspace.sandbox.ports import Ports
 from tenon.workspace.sandbox.view import Site, View
 

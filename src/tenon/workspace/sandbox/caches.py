@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tenon.workspace.environment import within
 from tenon.workspace.sandbox import scratch
-from tenon.workspace.sandbox.layout import within
 from tenon.workspace.sandbox.view import Site
 
 UNUSED_SECONDS = 30 * 24 * 3600

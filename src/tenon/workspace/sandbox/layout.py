@@ -71,10 +71,6 @@ def in_order(rules: Iterable[Mount]) -> list[Mount]:
     return sorted(dict.fromkeys(rules), key=lambda rule: rule.path.rstrip("/").count("/"))
 
 
-def within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
 def hidden_paths(site: Site, hidden: Hidden) -> list[str]:
     """The secret and denied files and folders, which a read-only command does not see."""
     found = []

@@ -32,7 +32,8 @@ def remove_abandoned(parent: Path, seconds: float) -> None:
 def remove(folder: Path) -> None:
     import shutil
 
-    for parent, children, _ in os.walk(folder):  # Go's module cache, for one, is made read-only
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, children, _ in os.walk(folder):  # What is left was made read-only, as Go's module cache is.
         for child in (os.path.join(parent, name) for name in children):
             with suppress(OSError):
                 if not os.path.islink(child):

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tenon.workspace.environment import within
 from tenon.workspace.process import run_git
-from tenon.workspace.sandbox.layout import within
 
 MAX_FOLDERS = 200_000
 _SUBMODULE = b"160000 "

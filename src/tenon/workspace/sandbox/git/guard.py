@@ -8,10 +8,11 @@ from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.text import name_some
+from tenon.workspace.environment import within
 from tenon.workspace.gitstate.layout import find_layout
 from tenon.workspace.sandbox.git import finding, newcomers
 from tenon.workspace.sandbox.git.mirror import Mirror
-from tenon.workspace.sandbox.layout import Mount, within
+from tenon.workspace.sandbox.layout import Mount
 from tenon.workspace.sandbox.view import Site
 
 MAX_MIRRORS = 32

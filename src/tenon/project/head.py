@@ -1,0 +1,28 @@
+"""What git has checked out. It is read from git's files, so that following it starts no process."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from tenon.core.text import readable_text
+
+
+class Head(NamedTuple):
+    """Both are empty outside a repository."""
+
+    branch: str = ""
+    commit: str = ""
+    """Only where HEAD is detached."""
+
+
+def head_of(root: Path) -> Head:
+    try:
+        git = next(folder / ".git" for folder in (root, *root.parents) if (folder / ".git").exists())
+        if git.is_file():  # a worktree or a submodule
+            git = git.parent / readable_text(git.read_bytes()).removeprefix("gitdir:").strip()
+        text = readable_text((git / "HEAD").read_bytes()).strip()
+    except (StopIteration, OSError, ValueError):
+        return Head()
+    if not text.startswith("ref:"):
+        return Head(commit=text)
+    branch = text.removeprefix("ref: refs/heads/")
+    return Head(branch.removesuffix(".invalid"))  # The reftable format keeps the name elsewhere.
