@@ -47,7 +47,7 @@ async def test_the_window_is_learned_from_the_server(project, model, says_window
     assert INSTRUCTION in model.seen and NOTES in model.seen
 
 
-@pytest.mark.parametrize("summary", ["", Failure(400, "I will not")])
+@pytest.mark.parametrize("summary", ["", Failure(400, "I will not"), Reply(["No."], finish="content_filter")])
 async def test_without_a_usable_summary_the_steps_are_listed(project, model, summary):
     serve(project, 12_000, 30, summary=summary, talk="Thinking aloud. " * 100)
     assert (await project.turn(prompt=INSTRUCTION, context_window=12_000)).text == "Finished."

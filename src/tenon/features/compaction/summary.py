@@ -83,7 +83,7 @@ async def _notes_by_model(session: Session, notes: str, transcript: str, focus: 
         try:
             reply = await complete(session, Request(system, [User([*parts, Text(ask)])]), purpose="summary")
         except ModelError as error:
-            if error.kind not in ("too_long", "refused"):
+            if error.kind not in ("too_long", "refused", "stopped"):
                 raise
             return ""
         notes = reply.text.strip()
