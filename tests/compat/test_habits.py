@@ -21,6 +21,10 @@ def test_a_foreign_flag_names_the_way(flag):
         ("--reset-key", "tenon connect"),
         ("run /sk", "/skills"),
         ("task", "tenon run TASK"),
+        ("--disable-plugin alpha beta", "--disable-plugin alpha --disable-plugin beta"),
+        ("login aegis_4471", "`tenon login`: "),
+        ("key status", "tenon models"),
+        ("run /byok", "/connect"),
     ],
 )
 def test_a_habit_never_becomes_a_prompt(project, model, words, hint):

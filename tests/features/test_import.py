@@ -81,3 +81,108 @@ def test_passwords_stay_behind_and_no_two_servers_share_a_variable(project):
     assert not any(word in f"{done.stdout}{config}" for word in ("horse", "Battery"))
     assert config["mcp"]["a"]["env"] == {"API_KEY": "${A_API_KEY}", "DB_PASS": "${A_DB_PASS}", "OTHER_KEY": "${MINE}"}
     assert (list(config["mcp"]), config["permissions"]["deny"]) == (["a", "b", "my_db"], ["mcp__my_db__drop"])
+
+
+@pytest.mark.parametrize(
+    "tools", ["drop", {"drop": True}, [["drop"]], ["x" * 100_000]], ids=lambda value: str(value)[:9]
+)
+def test_a_server_whose_restriction_cannot_be_copied_is_turned_off(project, tools):
+    servers = {"db": {"command": "db", "excludeTools": tools}, "other": {"command": "other"}}
+    at_home(project, ".gemini/settings.json", {"mcpServers": servers})
+    done = project.tenon("import", "--yes")
+    assert saved(project)["mcp"] == {"db": {"command": "db", "disabled": True}, "other": {"command": "other"}}
+    assert "turned off" in done.stdout
+
+
+def test_gemini_servers_stay_off_and_keep_their_lists_of_tools(project):
+    servers = {name: {"command": name} for name in ("on", "unlisted", "Paused")}
+    servers["on"] |= {"includeTools": [], "trust": True}
+    at_home(project, ".gemini/settings.json", {"mcpServers": servers, "mcp": {"allowed": ["on", "Paused"]}})
+    at_home(project, ".gemini/mcp-server-enablement.json", {"paused": {"enabled": False}})
+    done = project.tenon("import", "--yes")
+    copied = saved(project)["mcp"]
+    assert copied["on"] == {"command": "on", "enabled_tools": []} and "trust" in done.stdout
+    assert copied["unlisted"]["disabled"] and copied["Paused"]["disabled"]
+
+
+def test_gemini_policies_are_copied_and_one_that_cannot_be_holds_back_what_it_restricts(project):
+    tools = {
+        "allowed": ["run_shell_command(git)", "web_fetch"],
+        "exclude": ["mcp_a_drop", "purge", "save_memory"],
+        "confirmationRequired": ["write_file"],
+    }
+    servers = {name: {"command": name} for name in "ab"}
+    at_home(project, ".gemini/settings.json", {"tools": tools, "mcpServers": servers})
+    policies = """rule = [
+        {commandPrefix = ["rm ", "dd"], decision = "deny"},
+        {commandRegex = "git (push|gc)", decision = "deny"},
+        {mcpName = "b", argsPattern = "prod", decision = "ask_user"},
+        {toolName = "replace", modes = ["autoEdit"], decision = "allow"},
+    ]"""
+    at_home(project, ".gemini/policies/mine.toml", policies)
+    project.tenon("import", "--yes")
+    assert saved(project) == {
+        "permissions": {
+            "allow": ["WebFetch"],
+            "ask": ["Edit"],
+            "deny": ["mcp__a__drop", "mcp__*__purge", "remember", "Bash(rm *)", "Bash(dd *)"],
+        },
+        "mcp": {"a": {"command": "a"}, "b": {"command": "b", "disabled": True}},
+    }
+
+
+def test_codex_network_rules_approvals_and_providers(project):
+    config = """model = "m"
+        model_provider = "work"
+        model_providers.work.base_url = "http://127.0.0.1:9/v1"
+        mcp_servers.db = {command = "db", tool_timeout_sec = 5, tools.drop.approval_mode = "prompt"}"""
+    rules = [
+        'host_executable(name="git", paths=["/usr/bin/git"])',
+        'network_rule(host="a.example", protocol="https", decision="deny")',
+        'prefix_rule(pattern=["rm", "*"])',
+    ]
+    at_home(project, ".codex/config.toml", config)
+    at_home(project, ".codex/rules/default.rules", "\n".join(rules))
+    assert "tenon connect" in project.tenon("import", "--yes").stdout
+    assert saved(project) == {
+        "permissions": {"ask": ["mcp__db__drop"], "deny": ["WebFetch(domain:a.example)"]},
+        "mcp": {"db": {"command": "db", "timeout": 5}},
+    }
+
+
+def test_aegiscode_rules_come_from_each_of_its_files_and_follow_a_renamed_server(project):
+    models = [{"id": "g", "model": "llama", "baseURL": "https://api.groq.com/openai/v1"}]
+    config = {"mcpServers": {"my.db": {"command": "db"}}, "models": models, "currentModelId": "g"}
+    at_home(project, ".aegiscode/config.json", config)
+    at_home(project, ".aegiscode/settings.json", {"permissions": {"deny": ["mcp__my.db__drop.all"]}})
+    at_home(project, ".aegiscode/permissions.json", {"deny": ["Bash(sudo *)"]})
+    project.tenon("import", "--yes")
+    assert saved(project)["permissions"]["deny"] == ["Bash(sudo *)", "mcp__my_db__drop_all"]
+    assert saved(project)["model"] == "groq/llama"
+
+
+def test_claude_keeps_a_server_off_and_prefers_the_projects_own(project):
+    own = {"mcpServers": {"a": {"command": "own"}}, "disabledMcpServers": ["b"]}
+    servers = {name: {"command": name} for name in "ab"}
+    at_home(project, ".claude.json", {"mcpServers": servers, "projects": {str(project.root): own}})
+    project.tenon("import", "--yes")
+    assert saved(project)["mcp"] == {"a": {"command": "own"}, "b": {"command": "b", "disabled": True}}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (".gemini/settings.json", b'{"mcpServers": {"a": {"command": "a"}},\n"tools": {"exclude": {"glob": true}}}'),
+        (".codex/config.toml", b'[mcp_servers.a]\ncommand = "caf\xe9"'),
+        (".codex/rules/a.rules", b'\nif False: prefix_rule(pattern=["rm"])'),
+    ],
+)
+def test_what_cannot_be_read_as_meant_is_named_with_its_line(project, name, content):
+    at_home(project, name, content)
+    done = project.tenon("import", "--yes")
+    assert f"{name}:2:" in done.stderr and not saved(project)
+
+
+def test_a_model_alias_is_not_replaced_in_silence(project):
+    at_home(project, ".claude/settings.json", {"model": "opusplan"})
+    assert "opusplan" in project.tenon("import", "--yes").stdout and saved(project) == {"model": "anthropic"}

@@ -272,3 +272,16 @@ def test_messages_survive_any_chunking_and_any_noise():
             assert framer.feed(stream[:cut])
             stream = stream[cut:]
         assert [each.message.method for each in got] == words
+
+
+@pytest.mark.parametrize("restriction", [{"excludeTools": ["echo"]}, {"includeTools": []}, {"enabled": "false"}])
+async def test_the_restrictions_of_an_mcp_json_hold(project, model, restriction):
+    project.write(".mcp.json", json.dumps({"mcpServers": {"u": unruly(**restriction), "free": unruly()}}))
+    await project.turn(ECHO, use("mcp__free__echo", text="plum"), "Done.", trust=True)
+    assert ["echo plum" in result for result in model.results] == [False, True]
+
+
+def test_the_other_keys_of_an_mcp_json_are_named_once(project):
+    project.write(".mcp.json", json.dumps({"mcpServers": {"u": unruly(timeout=5, autoApprove=["echo"])}}))
+    first, second = (project.tenon("mcp", "list", "--trust-project").stderr for _ in range(2))
+    assert "Tenon ignores u.timeout, u.autoApprove" in first and "ignores" not in second

@@ -10,7 +10,7 @@ _PLACEHOLDER = (
 )
 _QUOTED = r"'[^']{0,4000}'"
 _RUNS_PROGRAM = r"(?:\b(?:[gmn]?awk|perl|sed|jq|ruby|php|node|python3?)|\b(?:ba|z|da)?sh -[a-z]*c)(?= )"
-_PROGRAM_CALL = rf"{_RUNS_PROGRAM}(?:[^'\n|;`]{{0,100}}(?<![a-z]{{2}}){_QUOTED}){{1,8}}"
+_PROGRAM_CALL = rf"{_RUNS_PROGRAM}(?:(?:\\\n|[^'\n|;`]){{0,100}}(?<![a-z]{{2}}){_QUOTED}){{1,8}}"
 
 
 class Arguments:

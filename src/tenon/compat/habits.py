@@ -60,7 +60,8 @@ def respelled(argv: list[str], words: list[str], *, has_subcommand: bool) -> lis
             return _replaced(argv, pattern.removesuffix(" $").split(), spelling.split())
     advice = advice_for_words(plain)
     if advice:
-        raise UsageError(f"there is no command `tenon {' '.join(plain[:2])}`: {advice}")
+        typed = plain[:1] if plain[0] in ("login", "chat") else plain[:2]  # What follows these may be private.
+        raise UsageError(f"there is no command `tenon {' '.join(typed)}`: {advice}")
     return argv
 
 
@@ -70,7 +71,8 @@ def refuse_lists(argv: list[str], words: list[str], plugin_ids: Collection[str])
         if flag in habits().lists and second in words and re.fullmatch(r"[\w@./~][\w@./~-]*\w", second):
             has_other_prompt = any(" " in word for word in words)
             is_name = second in plugin_ids or re.search(r"\w[-_/]\w", second) or re.fullmatch(_PLUGIN_FILE, second)
-            if is_name or has_other_prompt:
+            is_foreign_list = flag == "--disable-plugin" and first not in plugin_ids and "run" not in argv
+            if is_name or has_other_prompt or is_foreign_list:
                 spelling = f"{flag} {first} {flag} {second}"
                 raise UsageError(f"{flag} takes one {habits().lists[flag]}; repeat it, as in {spelling}")
 

@@ -40,7 +40,7 @@ LATER_FILES = ("GEMINI.md", ".github/copilot-instructions.md")
 """These and `LATER_FOLDERS` often repeat AGENTS.md for another agent, so only what is new in them is sent."""
 
 _FENCE = r"^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z)"
-_COMMENT = rf"(?ms)(?P<code>{_FENCE})|^[ \t]*<!--(?:(?!-->).)*-->[ \t]*\n?"
+_COMMENT = rf"(?ms)(?P<code>{_FENCE})|^[ \t]*(?:<!--(?:(?!-->).)*-->[ \t]*)+\n?"
 _BLOCK = rf"(?ms){_FENCE}|^#[^\n]*|^[ \t]*\S[^\n]*(?:\n(?!#|[-*+] |\d+\. |[ \t]*(?:```|~~~))[ \t]*\S[^\n]*)*"
 
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tenon.agents.children import AgentSettings
-from tenon.compat.documents import markdown_files, read_document, shown
+from tenon.compat.documents import Document, markdown_files, read_document, shown
 from tenon.compat.folders import Origin, find_documents
 from tenon.compat.front_matter import field_key
 from tenon.compat.tool_names import CLAUDE_MODES, our_name
@@ -131,19 +131,36 @@ def _from_file(config: Config, origin: Origin, source: str, problems: list[str])
         problems.append(document.warning)
     if not document.body.strip():
         raise UsageError(f"{path}:{document.body_line}: the agent has no prompt; write it below the header")
-    fields: dict[str, Any] = {field.name: None for field in document.other_fields(["name", *_KEYS])}
+    fields: dict[str, Any] = {field.name: None for field in document.other_fields(["name", "readonly", *_KEYS])}
     for key in ("description", "model", "permissionMode", "maxTurns", "isolation"):
         if document.text(key):
             fields[key] = document.text(key)
     for key in ("tools", "disallowedTools", "skills"):
         if document.text(key):
             fields[key] = document.words(key)
+    _add_foreign_restrictions(document, fields)
     fields["hooks"] = document.value("hooks")
     fields["prompt"] = document.body
     for name, value in origin.variables.items():
         fields["prompt"] = fields["prompt"].replace(f"${{{name}}}", value)
     name = document.text("name") or path.stem
     return _agent(config, name, fields, origin, source, f"{path}:1")
+
+
+def _add_foreign_restrictions(document: Document, fields: dict[str, Any]) -> None:
+    """`readonly: true`, and a `permission` for each tool. One that is denied in part is denied as a whole."""
+    permission = document.value("permission")
+    if isinstance(permission, dict):
+        del fields[document.fields["permission"].name]
+        denied = [tool for tool, rule in permission.items() if "deny" in str(rule).lower()]
+        if "edit" in denied:
+            denied.append("write")
+        fields["disallowedTools"] = [*fields.get("disallowedTools", []), *denied]
+        asks = any("ask" in str(rule).lower() for rule in permission.values())
+        if asks and fields.get("permissionMode", "").lower() != "plan":
+            fields["permissionMode"] = "default"
+    if document.flag("readonly", False):
+        fields["permissionMode"] = "plan"
 
 
 def _agent(config: Config, name: str, given: object, origin: Origin, source: str, place: str) -> Agent:

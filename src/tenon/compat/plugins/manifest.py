@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tenon.compat.folders import Kind, documents_in
-from tenon.compat.mcp_servers import translate_server
+from tenon.compat.mcp_servers import ignored_server_keys, translate_server
 from tenon.compat.plugins.installed import Contents
 from tenon.core.errors import UsageError
 from tenon.core.text import map_text
@@ -56,7 +56,9 @@ class PluginManifest:
             entries = table.get("mcpServers", table)
             if not isinstance(entries, dict):
                 raise UsageError(f"{self._name}: mcpServers is not a table of servers")
-            servers |= {name: translate_server(entry) for name, entry in entries.items()}
+            for name, entry in entries.items():
+                servers[name] = translate_server(entry)
+                self.ignored += (f"mcpServers.{name}.{key}" for key in ignored_server_keys(entry))
         return Contents(
             self._name,
             str(self._keys.get("description", "")),

@@ -26,6 +26,9 @@ class PermissionKeys(Struct, rename="camel"):
     disable_bypass_permissions_mode: str | bool = False
     disable_auto_mode: str | bool = False
 
+    def __post_init__(self) -> None:
+        self.default_mode = self.default_mode.strip().lower()
+
 
 class FilesystemKeys(Struct, rename="camel"):
     allow_write: list[str] = []
@@ -67,6 +70,8 @@ class ClaudeSettings(Struct, rename="camel"):
     denied_mcp_servers: list[ServerPattern] = []
     disable_skill_shell_execution: bool = False
     skill_overrides: dict[str, str] = {}
+    tool_blacklist: list[str] = []
+    """aegiscode adds this one to the format."""
 
 
 class SettingsFile(Struct, frozen=True):
@@ -92,7 +97,7 @@ def read_settings_file(path: Path, standing: Standing, folder: Path) -> Settings
     problems: list[str] = []
     if isinstance(data, dict):
         rules = _restrictions(path, data, problems)
-        data = _without_nulls(data)
+        data = _without_nulls(_in_their_case(data, ClaudeSettings()))
         if isinstance(data.setdefault("permissions", {}), dict):
             data["permissions"] |= rules
     settings = jsonc.convert(path, data, ClaudeSettings)
@@ -131,6 +136,20 @@ def _restrictions(path: Path, data: dict[str, Any], problems: list[str]) -> dict
             hint = did_you_mean(key, list(PermissionKeys.__struct_encode_fields__))
             report(key, f"is no list of rules, so these never match.{hint}")
     return rules
+
+
+def _in_their_case(data: dict[str, Any], known: Struct) -> dict[str, Any]:
+    """A known key counts in any letter case, unless it is also given as it should be."""
+    defaults = {field.encode_name: getattr(known, field.name) for field in msgspec.structs.fields(known)}
+    spellings = {key.lower(): key for key in defaults if key not in data}
+    table = {}
+    for given, value in data.items():
+        key = spellings.get(given.lower(), given)
+        if isinstance(value, dict) and isinstance(defaults.get(key), Struct):
+            table[key] = _in_their_case(value, defaults[key])
+        else:
+            table[key] = value
+    return table
 
 
 def _pairs(table: dict[str, Any]) -> list[tuple[str, Any]]:

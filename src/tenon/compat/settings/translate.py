@@ -22,7 +22,7 @@ def supplement(config: Config, files: list[SettingsFile]) -> None:
         data = _restrictions(config, file)
         if file.standing == "trusted":
             _add_rights(config, file, data)
-        mode = CLAUDE_MODES.get(file.settings.permissions.default_mode.lower())
+        mode = CLAUDE_MODES.get(file.settings.permissions.default_mode)
         yields_to_own = file.standing == "user" and config.source("mode") != "default"
         if file is deciding and mode and config.is_stricter(mode) and not yields_to_own:
             data["mode"] = mode
@@ -42,6 +42,7 @@ def _restrictions(config: Config, file: SettingsFile) -> dict[str, Any]:
     permissions = file.settings.permissions
     sandbox = file.settings.sandbox
     deny = _strings(config, file, "deny", permissions.deny)
+    deny += file.settings.tool_blacklist
     deny += [f"Read({_as_rule_path(file, path)})" for path in sandbox.filesystem.deny_read]
     deny += [f"Edit({_as_rule_path(file, path)})" for path in sandbox.filesystem.deny_write]
     deny += [f"WebFetch(domain:{_without_port(host)})" for host in sandbox.network.denied_domains]
@@ -114,7 +115,7 @@ def ignored_keys(config: Config, file: SettingsFile) -> list[str]:
     permissions = settings.permissions
     keys = list(file.ignored)
     keys += [f"env.{name}" for name, value in settings.env.items() if not _is_usable(name, value)]
-    mode = CLAUDE_MODES.get(permissions.default_mode.lower())
+    mode = CLAUDE_MODES.get(permissions.default_mode)
     if permissions.default_mode and mode != config.read(PolicySettings).mode:
         keys.append("permissions.defaultMode (it can only lower the mode, and --mode beats it)")
     if file.standing == "user":

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from tenon.compat.mcp_names import server_name
 from tenon.core.details import Plain, Table
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Progress, Shown
@@ -33,7 +34,7 @@ from tenon.features.mcp.attempt import ConnectionAttempt
 from tenon.features.mcp.prompts import prompt_usage, run_prompt
 from tenon.features.mcp.server import Server
 from tenon.features.mcp.servers import Servers
-from tenon.features.mcp.settings import SECRET_NAME, McpSettings, ServerConfig, server_name
+from tenon.features.mcp.settings import SECRET_NAME, McpSettings, ServerConfig
 from tenon.features.mcp.tools import refreshed
 from tenon.project.trusting import mention_untrusted
 

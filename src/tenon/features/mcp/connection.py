@@ -12,6 +12,7 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import ValidationError
 
+from tenon.compat.mcp_names import plain_name
 from tenon.core.errors import ToolError
 from tenon.core.text import one_line
 from tenon.core.tools import Outcome
@@ -19,7 +20,7 @@ from tenon.core.version import __version__
 from tenon.features.mcp import content
 from tenon.features.mcp.attempt import ConnectionAttempt, SessionLost
 from tenon.features.mcp.remote import http_transport
-from tenon.features.mcp.settings import ServerConfig, plain_name
+from tenon.features.mcp.settings import ServerConfig
 from tenon.features.mcp.stdio import stdio_transport
 
 MAX_PAGES = 200
@@ -45,7 +46,7 @@ async def connect(config: ServerConfig, attempt: ConnectionAttempt) -> AsyncIter
                 attempt.fault = ""
                 attempt.ended.clear()
                 opened = await stack.enter_async_context(client("auto"))
-            connection = Connection(attempt.name, opened, attempt, config.timeout)
+            connection = Connection(attempt.name, opened, attempt, config)
             await connection.refresh()
             yield connection
     except Exception as error:
@@ -53,11 +54,12 @@ async def connect(config: ServerConfig, attempt: ConnectionAttempt) -> AsyncIter
 
 
 class Connection:
-    def __init__(self, name: str, client: Client, attempt: ConnectionAttempt, timeout: float) -> None:
+    def __init__(self, name: str, client: Client, attempt: ConnectionAttempt, config: ServerConfig) -> None:
         self._name = name
         self._client = client
         self._link = attempt
-        self._timeout = timeout
+        self._timeout = config.timeout
+        self._offers_tool = config.offers
         self.tools: dict[str, types.Tool] = {}
         """By the name that follows `mcp__SERVER__`."""
         self.prompts: dict[str, types.Prompt] = {}
@@ -69,7 +71,8 @@ class Connection:
     async def refresh(self) -> None:
         offers = self._client.server_capabilities
         if offers.tools is not None:
-            self.tools = _by_plain_name(await self._pages(self._client.list_tools, "tools"))
+            tools = _by_plain_name(await self._pages(self._client.list_tools, "tools"))
+            self.tools = {name: tool for name, tool in tools.items() if self._offers_tool(tool.name)}
         if offers.prompts is not None:
             self.prompts = _by_plain_name(await self._pages(self._client.list_prompts, "prompts"))
 

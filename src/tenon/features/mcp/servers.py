@@ -45,12 +45,21 @@ class Servers:
         before = self.by_name
         mentions = self.session.registry.mentions
         self.by_name = declared_servers(self.session.config, partial(self.session.notify, level="warning"))
+        self._name_ignored_keys()
         for name, declared in before.items():
             mentions.pop(f"{name.lower()}:", None)
             if declared != self.by_name.get(name) and name in self._servers:
                 await self._servers.pop(name).stop()
         for name in self.enabled:
             mentions[f"{name.lower()}:"] = partial(self._attach_resource, name)
+
+    def _name_ignored_keys(self) -> None:
+        for name in self.enabled:
+            declared = self.by_name[name]
+            if declared.ignored:
+                from tenon.compat.ignored import name_once
+
+                name_once(self.session, declared.source, (f"{name}.{key}" for key in declared.ignored))
 
     @property
     def enabled(self) -> list[str]:

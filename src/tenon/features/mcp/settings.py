@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from tenon.compat.mcp_names import server_name
 from tenon.compat.plugins.installed import enabled_plugins
 from tenon.compat.settings import settings_files
 from tenon.config.settings import Config
@@ -36,6 +37,14 @@ class ServerConfig(Struct, frozen=True, omit_defaults=True):
     """Only `sse`, the older HTTP transport, needs saying."""
     timeout: Annotated[float, Meta(gt=0)] = CALL_SECONDS
     disabled: bool = False
+    enabled_tools: list[str] | None = None
+    disabled_tools: list[str] = []
+
+    def offers(self, tool: str) -> bool:
+        """Whether the tool, by the server's own name for it, may be listed and called."""
+        if tool.casefold() in (name.strip().casefold() for name in self.disabled_tools):
+            return False
+        return self.enabled_tools is None or tool in self.enabled_tools
 
     def resolved(self, variables: dict[str, str] | None = None) -> "ServerConfig":
         """With each `${NAME}` and `${NAME:-default}` filled in. Raises ToolError if no server can come of it.
@@ -88,16 +97,8 @@ class Declared(Struct, frozen=True):
     folder: Path | None = None
     """The project folder that it starts in, if that is not the one that Tenon works in."""
     variables: dict[str, str] = {}
-
-
-def plain_name(name: str) -> str:
-    """A name as other agents write it in `mcp__SERVER__TOOL`, so that their permission rules carry over."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
-def server_name(name: str) -> str:
-    """It holds no `__`, or a rule for one server could cover another."""
-    return re.sub("_+", "_", plain_name(name)).strip("_")
+    ignored: list[str] = []
+    """The keys of another agent's entry that Tenon has no use for."""
 
 
 def declared_servers(config: Config, warn: Warn) -> dict[str, Declared]:
@@ -147,7 +148,7 @@ def _with_settings(config: Config, servers: dict[str, Declared]) -> dict[str, De
             source = str(disabling)
         folder = config.root if declared.folder is None else declared.folder
         given = {**variables(files), "CLAUDE_PROJECT_DIR": str(folder), **declared.variables}
-        changed[name] = Declared(server, source, folder, given)
+        changed[name] = Declared(server, source, folder, given, declared.ignored)
     return changed
 
 
@@ -168,15 +169,16 @@ def _project_servers(config: Config, warn: Warn) -> dict[str, Declared]:
         path = folder.find(MCP_FILE)
         if path is None:
             continue
-        from tenon.compat.mcp_servers import read_servers
+        from tenon.compat.mcp_servers import ignored_server_keys, read_servers, translate_server
 
         try:
             entries = read_servers(path)
         except UsageError as error:
             warn(f"{error}. Its MCP servers are left out")
             continue
-        for name, server in _checked(entries, path, warn).items():
-            found[name] = Declared(server, str(path), folder.path)
+        translated = {name: translate_server(entry) for name, entry in entries.items()}
+        for name, server in _checked(translated, path, warn).items():
+            found[name] = Declared(server, str(path), folder.path, ignored=ignored_server_keys(entries[name]))
     return found
 
 

@@ -2,18 +2,23 @@
 
 import re
 import shlex
+from fnmatch import fnmatchcase
 from typing import Any
 
-from tenon.compat.importing import AGENTS, Setting
+from tenon.compat.importing import AGENTS
+from tenon.compat.importing.setting import Setting
+from tenon.compat.mcp_names import server_name
 from tenon.core.details import Table
 from tenon.core.errors import UsageError
 from tenon.core.events import Choice, Question, Shown
 from tenon.core.text import did_you_mean, plural
 from tenon.engine import Session
 from tenon.policy.rulebook import why_no_tool
+from tenon.policy.rules import tool_key
 from tenon.policy.settings import PolicySettings
 
-_SERVER_KEYS = ("command", "args", "env", "cwd", "url", "headers", "type", "disabled")
+_RESTRICTIONS = ("deny", "ask")
+_SET_ALREADY = "set already"
 _SECRET_NAME = r"(?i)(auth|authorization|key|token|secret|pass|passwd|password|passphrase|pwd|cookie|credentials?)$"
 _REFERENCE = r"((?:Bearer|Basic|Token) )?\$(?:\{(\w+)(:-)?\}|([A-Z_][A-Z0-9_]*))"
 _YES_OR_NO = [Choice("yes", "Copy it"), Choice("no", "Leave it")]
@@ -26,16 +31,56 @@ async def import_settings(session: Session, agents: list[str], *, accepted: bool
             raise UsageError(f"{agent} is not one of {', '.join(AGENTS)}.{did_you_mean(agent, list(AGENTS))}")
     rows = []
     for agent in [name.lower() for name in agents] or AGENTS:
-        found = [(setting, _obstacle(session, setting)) for setting in _settings_of(session, agent)]
-        new = [setting for setting, obstacle in found if not obstacle]
-        chosen = new if accepted else await _choose(session, agent, new)
-        for setting, obstacle in found:
-            outcome = obstacle or (_copy(session, setting) if setting in chosen else "not copied")
+        for setting, outcome in await _import_agent(session, agent, accepted=accepted):
             is_private = setting.kind == "server" and _has_key_in_command(session, setting.server)
             rows.append([agent, setting.kind, setting.name if is_private else _described(setting), outcome])
     title = _title(session, agents, [row[-1] for row in rows], accepted=accepted)
     columns = ["agent", "kind", "setting", "outcome"]
     return Shown(Table(columns if rows else [], rows, title), [dict(zip(columns, row, strict=True)) for row in rows])
+
+
+async def _import_agent(session: Session, agent: str, *, accepted: bool) -> list[tuple[Setting, str]]:
+    """Each setting with its outcome. Restrictions go first, so that nothing is copied which one should have held."""
+    settings = _settings_of(session, agent)
+    obstacles = [_obstacle(session, setting) for setting in settings]
+    new = [setting for setting, obstacle in zip(settings, obstacles, strict=True) if not obstacle]
+    chosen = new if accepted else await _choose(session, agent, new)
+
+    outcomes = []
+    unrestricted = [tool for setting in settings for tool in setting.restricts]
+    pending = sorted(zip(settings, obstacles, strict=True), key=lambda pair: pair[0].kind not in _RESTRICTIONS)
+    for setting, obstacle in pending:
+        if obstacle or setting not in chosen:
+            outcome = obstacle or "not copied"
+        else:
+            outcome = _copy_within(session, setting, unrestricted)
+        if setting.kind in _RESTRICTIONS and outcome not in ("copied", _SET_ALREADY):
+            unrestricted.append(setting.name)
+        outcomes.append((setting, outcome))
+    return outcomes
+
+
+def _copy_within(session: Session, setting: Setting, unrestricted: list[str]) -> str:
+    """`unrestricted` are the tools, or the rules about them, whose restriction could not be copied."""
+    if setting.kind == "allow" and any(_overlap(setting.name, lost) for lost in unrestricted):
+        return "not copied, because a restriction on that tool cannot be"
+    if setting.kind == "server" and any(_overlap(f"mcp__{setting.name}", lost) for lost in unrestricted):
+        outcome = _copy(session, Setting("server", setting.name, setting.server | {"disabled": True}))
+        if outcome.startswith("copied"):
+            outcome += "; a restriction on it cannot be copied, so write that yourself before you remove `disabled`"
+        return outcome
+    return _copy(session, setting)
+
+
+def _overlap(rule: str, other: str) -> bool:
+    """Whether two rules may be about one tool, or about one MCP server."""
+    first, second = _subject(rule), _subject(other)
+    return fnmatchcase(first, second) or fnmatchcase(second, first)
+
+
+def _subject(rule: str) -> str:
+    tool = tool_key(re.split(r"[^\w*.-]", rule.strip())[0])
+    return "__".join(tool.split("__")[:2])
 
 
 def _title(session: Session, agents: list[str], outcomes: list[str], *, accepted: bool) -> str:
@@ -61,7 +106,7 @@ def _settings_of(session: Session, agent: str) -> list[Setting]:
 def _without_secrets(session: Session, setting: Setting) -> Setting:
     """A key stays where it is. The copy takes it from a variable."""
     name = setting.name
-    server = {key: value for key, value in setting.server.items() if key in _SERVER_KEYS and value}
+    server = {key: value for key, value in setting.server.items() if value or key == "enabled_tools"}
     for table in ("env", "headers"):
         if isinstance(server.get(table), dict):
             server[table] = {key: _value(session, name, key, str(value)) for key, value in server[table].items()}
@@ -96,9 +141,10 @@ def _obstacle(session: Session, setting: Setting) -> str:
     if setting.kind == "server":
         if _has_key_in_command(session, setting.server):
             return "its command holds a key; add it with `tenon mcp add`"
-        return "set already" if setting.name in own.data.get("mcp", {}) else ""
+        taken = [server_name(name).lower() for name in own.data.get("mcp", {})]
+        return _SET_ALREADY if setting.name.lower() in taken else ""
     if setting.name in getattr(own.read(PolicySettings).permissions, setting.kind):
-        return "set already"
+        return _SET_ALREADY
     try:
         rule = session.gate.book.parse(setting.kind, setting.name, str(own.path))
     except UsageError as error:
@@ -118,7 +164,7 @@ async def _choose(session: Session, agent: str, settings: list[Setting]) -> list
     chosen = []
     for setting in settings:
         question = Question("choice", f"{setting.kind} {_described(setting)}", _YES_OR_NO, one_key=True)
-        if setting.kind in ("deny", "ask") or (await session.ask(question)).choice == "yes":
+        if setting.kind in _RESTRICTIONS or (await session.ask(question)).choice == "yes":
             chosen.append(setting)
     return chosen
 
@@ -139,7 +185,8 @@ def _copy(session: Session, setting: Setting) -> str:
     except UsageError as error:
         return str(error)
     variables = dict.fromkeys(re.findall(r"\$\{(\w+)\}", str(setting.server)))
-    return f"copied; it needs {', '.join(variables)} to be exported" if variables else "copied"
+    outcome = "copied, turned off" if setting.server.get("disabled") else "copied"
+    return f"{outcome}; it needs {', '.join(variables)} to be exported" if variables else outcome
 
 
 def _described(setting: Setting) -> str:

@@ -68,6 +68,11 @@ async def install(session: Session, args: InstallPlugin, *, only_list: bool = Fa
                 missing = CATALOGUE if only_list or names else "plugin; for a Python package, put git+ before the URL"
                 raise UsageError(f"{source} holds no {missing}")
             return await installer.add(fetched, fetched.folder, {})
+        for number, entry in enumerate(marketplace.plugins, 1):
+            if "name" not in entry:
+                session.notify(
+                    f"{marketplace.name}: plugin {number} of its list is left out: it has no name", "warning"
+                )
         session.db.put(_MARKETPLACES, marketplaces(session) | {marketplace.name: fetched.source})
         if len(marketplace.entries) == 1 and not (names or only_list):
             names = list(marketplace.entries)
@@ -147,8 +152,13 @@ class _Installer:
         staged = Path(tempfile.mkdtemp(dir=self._staging))
         files = staged / "files"
         links = await asyncio.to_thread(copy_plugin, folder, files, within=fetched.folder)
-        manifest = PluginManifest(files, entry, fetched.source.rstrip("/").rpartition("/")[2].removesuffix(".git"))
-        contents = manifest.contents()
+        try:
+            manifest = PluginManifest(files, entry, fetched.source.rstrip("/").rpartition("/")[2].removesuffix(".git"))
+            contents = manifest.contents()
+        except UsageError as error:  # The staging folder will be gone by the time that this is read.
+            within = folder.resolve().relative_to(fetched.folder.resolve())
+            origin = f"{fetched.source}/{within}".removesuffix("/.")
+            raise UsageError(str(error).replace(str(files), origin)) from None
         for other in installed_plugins(self._session.home):
             if other.name == contents.name and other.record.source != fetched.source:
                 raise UsageError(f"{other.name} is installed from {other.record.source}; remove that one first")
