@@ -126,7 +126,8 @@ async def weigh(task: Task, request: str) -> Weighed:
         await looking.look_around(sources, job)
         failure = read_failure((await run_verify(session, task.verify)).output, sources.find)
         await sources.open(job, [place.path for place in failure.places])
-        clues = suspects.clues_of(job, failure, await execution.observe(session, task.verify, failure, sources.find))
+        seen = await execution.observe(session, task.verify, failure, sources.find)
+        clues = await suspects.clues_of(sources, job, failure, seen)
         weighed.extend(ranking.weigh(await suspects.files_to_search(sources, job, clues), clues))
         return ""
 

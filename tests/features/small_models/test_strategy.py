@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tenon.core.events import ToolStarted
 from tenon.providers.local import open_local
 from tenon.providers.settings import ModelSettings
 from tests.support.scripted import Call, Failure, Reply
@@ -423,3 +424,35 @@ async def test_giving_up_spares_what_the_user_typed_meanwhile(project, model, tu
     result = await turn("Fix the failing test.", verify=VERIFY)
     assert result.status == "failed" and "# Mine" in project.read(path)
     assert "someone else changed calc.py" in result.text if path == "calc.py" else project.read("calc.py") == source
+
+
+async def test_edits_from_before_a_steering_message_are_put_back_too(project, model):
+    project.write("calc.py", source := "def double(n):\n    return n * n\n")
+    project.write("test_calc.py", CHECK)
+    model.otherwise = lambda _: doubles(f"n * {len(model.requests) + 5}")
+    async with project.session(dialect="text", verify=VERIFY) as session:
+
+        def steer_at_the_first_edit(event):
+            if isinstance(event, ToolStarted) and event.name == "edit" and len(model.requests) == 1:
+                session.steer("Keep it short.")
+
+        session.subscribe(steer_at_the_first_edit)
+        result = await session.prompt("Fix the failing test.")
+    assert "Keep it short." in model.seen
+    assert (result.status, project.read("calc.py")) == ("failed", source)
+
+
+async def test_a_missing_case_is_found_by_the_route_that_only_the_failing_test_takes(project, model, turn):
+    tidy = (
+        "def tidy(text):\n"
+        + "".join(f"    text = text.replace('{mark}', '')\n" for mark in "!?;")
+        + "    return text\n"
+    )
+    sign = "def sign(a, b):\n    n = 1\n    if a:\n        n = -1\n    if b:\n        n = -1\n    return n\n"
+    project.write("calc.py", f"{tidy}\n\n{sign}\n\ndef show(a, b):\n    return tidy(str(sign(a, b)))\n")
+    cases = {"a": "1, 0) == '-1'", "b": "0, 1) == '-1'", "c": "0, 0) == '1'", "d": "1, 1) == '1'"}
+    tests = "".join(f"\n\ndef test_{name}():\n    assert show({rest}\n" for name, rest in cases.items())
+    project.write("test_calc.py", f"from calc import show\n{tests}")
+    repair = code("def sign(a, b):\n    return -1 if a != b else 1")
+    result = await turn("Fix the failing test.", repair, verify=f"{sys.executable} -B -m pytest -q -p no:asyncio")
+    assert (result.status, len(model.requests)) == ("done", 1)

@@ -15,9 +15,19 @@ from tenon.features.index.arguments import (
 )
 from tenon.features.index.settings import IndexSettings
 from tenon.memory.embeddings import SemanticSettings
+from tenon.project.code_index import CodeIndex, IndexMatch
+
+
+class _Service:
+    async def matches(self, session: Session, query: str) -> list[IndexMatch]:
+        from tenon.features.index.search import matches
+
+        return await matches(session, query)
 
 
 def setup(api: Extension) -> None:
+    service: CodeIndex = _Service()
+    api.provide(CodeIndex, service)
     api.settings(IndexSettings)
     api.settings(SemanticSettings)
     api.tool(outline, effects=_reads, concurrency="with_reads")

@@ -21,6 +21,7 @@ from tenon.features.index.relations import definitions
 from tenon.features.index.sources import Skipped
 from tenon.features.index.words import query_terms, terms
 from tenon.memory.embeddings import Embedder, open_embedder
+from tenon.project.code_index import IndexMatch
 from tenon.workspace.files import version_of
 from tenon.workspace.tree import shown
 
@@ -65,6 +66,13 @@ async def search(session: Session, query: str, path: str, limit: int, *, semanti
         if len(hits) < limit and index.extensions:
             notes.append(f"Only these extensions are indexed: {', '.join(index.extensions)}.")
         return Found(hits, notes)
+
+
+async def matches(session: Session, query: str) -> list[IndexMatch]:
+    async with opened(session) as index:
+        await index.refresh()
+        ranked = await in_thread(by_keywords, index.store, query, "")
+        return [IndexMatch(hit.path, hit.line, hit.score) for hit in _candidates(index, query, "", ranked)]
 
 
 async def find(
@@ -125,11 +133,11 @@ def _checked(index: Index, query: str, hits: Iterator[Hit], notes: list[str]) ->
         lines = lines_of(hit.path)
         if not lines:
             continue
-        matches = {at: len(asked.intersection(terms(lines[at - 1]).split())) for at in range(hit.line, hit.end + 1)}
-        best = sorted((at for at in matches if lines[at - 1].strip()), key=lambda at: -matches[at])
+        counts = {at: len(asked.intersection(terms(lines[at - 1]).split())) for at in range(hit.line, hit.end + 1)}
+        best = sorted((at for at in counts if lines[at - 1].strip()), key=lambda at: -counts[at])
         if not hit.symbol:
             hit.line = hit.end = best[0]
-        others = [at for at in best if at != hit.line and matches[at]][: EXCERPT_LINES - 1]
+        others = [at for at in best if at != hit.line and counts[at]][: EXCERPT_LINES - 1]
         hit.excerpt = [(at, one_line(lines[at - 1].decode(), EXCERPT_WIDTH)) for at in sorted([hit.line, *others])]
         yield hit
 

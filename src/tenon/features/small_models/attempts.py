@@ -21,7 +21,6 @@ from tenon.features.small_models.syntax import (
     Definition,
     Outline,
     language_of,
-    lines_of,
     outline,
     same_code,
     statements_around,
@@ -29,6 +28,7 @@ from tenon.features.small_models.syntax import (
 )
 from tenon.providers.dialect.fences import CodeBlock
 from tenon.workspace.indentation import indent_of
+from tenon.workspace.linediff import split_lines
 
 MAX_REWRITE_LINES = 30
 """A longer function is only ever repaired: written again, it would lose behaviour that no test shows."""
@@ -201,7 +201,7 @@ class LinesAttempt(Attempt):
         self._whole = FunctionAttempt(job, fault)
         self._target = target
         self._rows = rows
-        self._old = "".join(lines_of(job.files[target.path])[rows.start : rows.stop])
+        self._old = "".join(split_lines(job.files[target.path])[rows.start : rows.stop])
         self.record = Try(*target.id, "lines")
         self.temperature = TEMPERATURES[0]
         self.max_chars = self._whole.max_chars
@@ -231,7 +231,7 @@ class LinesAttempt(Attempt):
         if same_code(blocks[-1].code, self._old):
             raise Unusable("its code is the same as before")
         margin = indent_of(self._old)
-        lines = lines_of(self._job.files[path])
+        lines = split_lines(self._job.files[path])
         lines[self._rows.start : self._rows.stop] = [textwrap.indent(textwrap.dedent(blocks[-1].code), margin)]
         text = "".join(lines)
         if outline(text, language).broken:
@@ -274,7 +274,9 @@ def _least_tried(job: Assignment, fault: Fault) -> Suspect:
     target = min(fault.chain, key=lambda each: sum(entry[:2] == each.id for entry in job.tries))
     same_name = [each for each in job.outline(target.path).functions if each.key == target.definition.key]
     nearest = min(same_name, key=lambda each: abs(each.first - target.definition.first), default=target.definition)
-    return target._replace(definition=nearest)
+    if target.row is None:
+        return target._replace(definition=nearest)
+    return Suspect(target.path, nearest, target.row + nearest.first - target.definition.first)
 
 
 def _without_failed_guesses(job: Assignment, target: Suspect, texts: dict[str, str] | None = None) -> dict[str, str]:

@@ -5,8 +5,9 @@ import textwrap
 
 from tenon.core.languages import is_test
 from tenon.features.small_models.job import Assignment
-from tenon.features.small_models.syntax import lines_of, words
+from tenon.features.small_models.syntax import words
 from tenon.workspace.indentation import indent_of
+from tenon.workspace.linediff import split_lines
 
 MAX_EXAMPLES = 5
 MAX_EXAMPLE_CHARS = 200
@@ -20,7 +21,7 @@ def examples(job: Assignment, name: str) -> list[str]:
     calls = (
         _statement(text, row)
         for text in texts
-        for row, line in enumerate(lines_of(text))
+        for row, line in enumerate(split_lines(text))
         if f"{name}(" in line and name in words(line) and _CHECKS.search(line)
     )
     return [call for call in dict.fromkeys(calls) if len(call) <= MAX_EXAMPLE_CHARS][:MAX_EXAMPLES]
@@ -40,7 +41,7 @@ def by_its_name(job: Assignment, name: str, code: str) -> str:
 
 def failing_statement(text: str, row: int) -> str:
     """The statement at `row`, after the lines that set it up."""
-    lines = lines_of(text)
+    lines = split_lines(text)
     if row >= len(lines):
         return ""
     margin = indent_of(lines[row])
@@ -62,7 +63,7 @@ def _tests(job: Assignment) -> list[str]:
 def _statement(text: str, row: int) -> str:
     """The line at `row`, and those that it takes to close its brackets."""
     taken = ""
-    for line in lines_of(text)[row : row + MAX_EXAMPLES]:
+    for line in split_lines(text)[row : row + MAX_EXAMPLES]:
         taken += line
         if taken.count("(") <= taken.count(")"):
             break

@@ -21,8 +21,9 @@ from tenon.evidence import VerifySettings
 from tenon.evidence.verify import folder_of_verify
 from tenon.features.small_models.failure import Failure
 
-Execution = dict[str, dict[int, float]]
+Scores = dict[str, dict[int, float]]
 """By file and row, from near 0 for a line that every test runs, to 1 for one that all the failing tests run alone."""
+Rows = dict[str, frozenset[int]]
 
 MAX_TRACE_BYTES = 64 << 20
 TRACE_SECONDS = 120
@@ -36,6 +37,18 @@ class _TracedTest(Struct, frozen=True):
     lines: dict[str, list[int]]
 
 
+class Execution(Struct, frozen=True):
+    lines: Scores = {}
+    failing: list[Rows] = []
+    passing: list[Rows] = []
+    """What each test runs, where that can be told."""
+
+
+def ochiai(failures: int, passes: int, failing_tests: int) -> float:
+    """How particular something is to the failing tests, from how many tests of each kind have it."""
+    return failures / math.sqrt(failing_tests * (failures + passes))
+
+
 async def observe(session: Session, command: str, failure: Failure, find: Callable[[str], str | None]) -> Execution:
     """Run the verify command again, and watch it. The result is empty where the language cannot tell."""
     suffixes = {os.path.splitext(place.path)[1] for place in failure.places}
@@ -46,7 +59,7 @@ async def observe(session: Session, command: str, failure: Failure, find: Callab
             return await _observe_python(session, command, failure, Path(folder))
         if ".go" in suffixes and failure.tests:
             return await _observe_go(session, command, failure, Path(folder), find)
-    return {}
+    return Execution()
 
 
 async def _observe_python(session: Session, command: str, failure: Failure, folder: Path) -> Execution:
@@ -59,13 +72,21 @@ async def _observe_python(session: Session, command: str, failure: Failure, fold
     await _run(session, command, variables)
     tests = list(_traced_tests(_text_of(folder / "trace")))
     failed = _failed_among(tests, failure)
-    every = Counter((path, line) for test in tests for path, lines in test.lines.items() for line in lines)
-    failing = Counter((path, line) for test in failed for path, lines in test.lines.items() for line in lines)
-    execution: Execution = {}
-    for (path, line), count in failing.items():
-        ochiai = count / math.sqrt(len(failed) * every[path, line])
-        execution.setdefault(path, {})[line - 1] = ochiai
-    return execution
+    failing = [_rows(test) for test in failed]
+    passing = [_rows(test) for test in tests if test not in failed]
+    passes = _count(passing)
+    scores: Scores = {}
+    for (path, row), failures in _count(failing).items():
+        scores.setdefault(path, {})[row] = ochiai(failures, passes[path, row], len(failing))
+    return Execution(scores, failing, passing)
+
+
+def _rows(test: _TracedTest) -> Rows:
+    return {path: frozenset(line - 1 for line in lines) for path, lines in test.lines.items()}
+
+
+def _count(tests: list[Rows]) -> Counter[tuple[str, int]]:
+    return Counter((path, row) for test in tests for path, rows in test.items() for row in rows)
 
 
 def _traced_tests(trace: str) -> Iterator[_TracedTest]:
@@ -97,11 +118,11 @@ async def _observe_go(
     failing -= start_up
     every -= start_up
     paths = {file: find(f"/{file}") for file in {file for file, _, _ in failing}}
-    execution: Execution = {}
+    scores: Scores = {}
     for (file, first, last), count in failing.items():
         share = math.sqrt(count / max(count, every[file, first, last]))
-        execution.setdefault(paths[file] or file, {}).update(dict.fromkeys(range(first - 1, last), share))
-    return execution
+        scores.setdefault(paths[file] or file, {}).update(dict.fromkeys(range(first - 1, last), share))
+    return Execution(scores)
 
 
 async def _run(session: Session, command: str, variables: Mapping[str, str]) -> None:

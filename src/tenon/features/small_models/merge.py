@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tenon.features.small_models.syntax import Definition, Outline, language_of, lines_of, outline, words
+from tenon.features.small_models.syntax import Definition, Outline, language_of, outline, words
 from tenon.workspace.indentation import indent_of
+from tenon.workspace.linediff import split_lines
 
 SHORT_FILE_LINES = 10
 """A longer file is never replaced whole by less than half as much, unless the task is to remove something."""
@@ -94,12 +95,12 @@ def realigned(code: str, language: str) -> str:
         return code
     return "".join(
         line[1:] if len(indent_of(line)) % 4 == 1 and line[0] == " " and row not in answer.literal_rows else line
-        for row, line in enumerate(lines_of(code))
+        for row, line in enumerate(split_lines(code))
     )
 
 
 def _spliced(text: str, splices: list[_Splice]) -> str:
-    lines = lines_of(text if text.endswith("\n") else f"{text}\n")
+    lines = split_lines(text if text.endswith("\n") else f"{text}\n")
     pieces = []
     at = 0
     for splice in sorted(splices, key=lambda splice: splice[:2]):
@@ -182,8 +183,8 @@ def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
     if known.kind != "function":
         return text
     head_lines = new.head.count("\n")
-    cut = sum(map(len, lines_of(text)[:head_lines])) + len(new.head.rpartition("\n")[2].lstrip())
-    cut += len(indent_of(lines_of(text)[head_lines]))
+    cut = sum(map(len, split_lines(text)[:head_lines])) + len(new.head.rpartition("\n")[2].lstrip())
+    cut += len(indent_of(split_lines(text)[head_lines]))
     head = text[:cut]
     rest = text[cut:]
     remaining = iter(re.findall(r"\w+|\S", known.head))
@@ -226,7 +227,7 @@ def _addition(new: Definition, answer: Outline, before: Outline, replaced: list[
         at = (users or top_level)[0].top
         return _Splice(at, at, text + gap)
     functions = [d for d in top_level if d.kind != "value" and not _DEMONSTRATION.fullmatch(d.name)]
-    at = functions[-1].end if functions else len(lines_of(old))
+    at = functions[-1].end if functions else len(split_lines(old))
     return _Splice(at, at, gap + text)
 
 
@@ -254,7 +255,7 @@ def _reindented(new: Definition, answer: Outline, margin: str, step: str) -> str
     own_margin = indent_of(new.head)
     own_step = _step(new)
     lines = []
-    for row, line in enumerate(lines_of(new.text), new.first):
+    for row, line in enumerate(split_lines(new.text), new.first):
         if row not in answer.literal_rows and line.strip():
             indent = indent_of(line).removeprefix(own_margin)
             line = margin + (indent.replace(own_step, step) if own_step and step else indent) + line.lstrip(" \t")

@@ -9,24 +9,27 @@ from functools import lru_cache
 from msgspec import Struct
 
 from tenon.features.small_models import request
-from tenon.features.small_models.execution import Execution
+from tenon.features.small_models.execution import Execution, Rows, Scores, ochiai
 from tenon.features.small_models.failure import NamedLine
 from tenon.features.small_models.job import Suspect
 from tenon.features.small_models.syntax import language_of, outline, words
+from tenon.project.code_index import IndexMatch
 
 MAX_CALL_DEPTH = 4
 LONG_FUNCTION_LINES = 60
+NAMED_FILE = 0.4
 
 WEIGHTS = {
-    "ran": 2.5,
-    "particular": 3.0,
-    "traceback": 2.5,
+    "ran": 2.0,
+    "particular line": 1.0,
+    "particular route": 3.5,
+    "traceback": 2.0,
     "called": 3.0,
     "named": 5.0,
-    "test's name": 3.0,
-    "same words": 2.5,
-    "file": 1.0,
-    "size": 3.0,
+    "index": 3.0,
+    "same words": 1.5,
+    "test's name": 0.5,
+    "size": 2.0,
 }
 """Rounded from a fit to real bug fixes. benchmarks/bug_fixes.py measures them on others."""
 
@@ -39,13 +42,14 @@ class Clues(Struct, frozen=True):
     task: str
     tests: list[str]
     """The names of the failing tests, and of their classes."""
-    test_files: list[str]
     code: str
     """That of the failing tests."""
     error: str
     frames: list[NamedLine]
     """The innermost first."""
     execution: Execution
+    matches: list[IndexMatch] = []
+    """What the code index finds for the names of the failing tests and the words of the task."""
 
 
 def rank(files: Mapping[str, str], clues: Clues) -> list[Suspect]:
@@ -67,29 +71,71 @@ def weigh(files: Mapping[str, str], clues: Clues) -> list[tuple[Suspect, Shares]
     nearness = _nearness(functions, clues.code)
     likeness = _likeness(functions, f"{clues.task} {' '.join(clues.tests)} {clues.code} {clues.error}")
     names = set(request.names_in(clues.task))
+    routes = _relative([_rarity_of_route(suspect, clues.execution) for suspect in functions])
+    found = _relative([_best_match(suspect, clues.matches) for suspect in functions])
     weighed = []
-    for suspect, near, like in zip(functions, nearness, likeness, strict=True):
+    for suspect, near, like, route, match in zip(functions, nearness, likeness, routes, found, strict=True):
         function = suspect.definition
-        lines = _lines_that_ran(suspect, clues.execution)
+        lines = _lines_that_ran(suspect, clues.execution.lines)
         depth, frame = _frame_in(suspect, clues.frames)
+        if not (lines or frame or near or function.name in names):
+            continue
         shares = {
-            "ran": float(bool(lines)),
-            "particular": max(lines.values(), default=0),
+            "ran": _share_of_failures(suspect, clues.execution),
+            "particular line": max(lines.values(), default=0),
+            "particular route": route,
             "traceback": 1 / (1 + depth) if frame else 0,
-            "called": 0 if clues.execution else near,  # What ran is the better witness.
-            "named": float(function.name in names),
-            "test's name": _share_of_name(suspect, " ".join([*clues.tests, clues.task])),
+            "called": 0 if clues.execution.lines else near,  # What ran is the better witness.
+            "named": _share_of_mention(suspect, names, clues.task),
+            "index": match,
             "same words": like,
-            "file": _share_of_file(suspect.path, clues),
+            "test's name": _share_of_name(suspect, " ".join([*clues.tests, clues.task])),
             "size": min(1, math.log1p(function.body.count("\n")) / math.log(LONG_FUNCTION_LINES)),
         }
-        if lines or frame or near or function.name in names:
-            weighed.append((suspect._replace(row=frame.row if frame else _likeliest_row(lines)), shares))
+        weighed.append((suspect._replace(row=frame.row if frame else _likeliest_row(lines)), shares))
     return weighed
 
 
-def _lines_that_ran(suspect: Suspect, execution: Execution) -> dict[int, float]:
-    rows = execution.get(suspect.path, {})
+def _relative(scores: list[float]) -> list[float]:
+    """Each as a share of the best."""
+    best = max(scores, default=0) or 1
+    return [score / best for score in scores]
+
+
+def _share_of_failures(suspect: Suspect, execution: Execution) -> float:
+    """How many of the failing tests run it."""
+    if not _lines_that_ran(suspect, execution.lines):
+        return 0
+    if not execution.failing:  # They were watched together.
+        return 1
+    return _routes(suspect, execution.failing).total() / len(execution.failing)
+
+
+def _rarity_of_route(suspect: Suspect, execution: Execution) -> float:
+    """A missing case has no line of its own, but the failing test goes through the function as no other does."""
+    lines = _lines_that_ran(suspect, execution.lines)
+    if not (lines and execution.failing):
+        return max(lines.values(), default=0)
+    passes = _routes(suspect, execution.passing)
+    failures = _routes(suspect, execution.failing)
+    return max(ochiai(count, passes[route], len(execution.failing)) for route, count in failures.items())
+
+
+def _routes(suspect: Suspect, tests: list[Rows]) -> Counter[frozenset[int]]:
+    """The sets of the function's rows that tests run, each with how many do."""
+    own = frozenset(range(suspect.definition.first, suspect.definition.end))
+    routes = (test[suspect.path] & own for test in tests if suspect.path in test)
+    return Counter(filter(None, routes))
+
+
+def _best_match(suspect: Suspect, matches: list[IndexMatch]) -> float:
+    function = suspect.definition
+    inside = (match for match in matches if match.path == suspect.path and function.top < match.line <= function.end)
+    return max((match.score for match in inside), default=0)
+
+
+def _lines_that_ran(suspect: Suspect, scores: Scores) -> dict[int, float]:
+    rows = scores.get(suspect.path, {})
     function = suspect.definition
     start = min(function.first + function.head.count("\n") + 1, function.end - 1)
     return {row: rows[row] for row in range(start, function.end) if row in rows}
@@ -134,8 +180,7 @@ def _likeness(functions: list[Suspect], text: str) -> list[float]:
         sum(math.log((len(bags) + 1) / frequency[term]) for term in bag & wanted) / math.sqrt(len(bag) + 10)
         for bag in bags
     ]
-    best = max(scores, default=0) or 1
-    return [score / best for score in scores]
+    return _relative(scores)
 
 
 def _share_of_name(suspect: Suspect, text: str) -> float:
@@ -145,11 +190,11 @@ def _share_of_name(suspect: Suspect, text: str) -> float:
     return sum(shares) / len(shares)
 
 
-def _share_of_file(path: str, clues: Clues) -> float:
-    if any(request.same_file(mention, path) for mention in request.paths_in(clues.task)):
+def _share_of_mention(suspect: Suspect, names: set[str], task: str) -> float:
+    """All if the task names the function, and a part if it names its file."""
+    if suspect.definition.name in names:
         return 1
-    stem = path.rpartition("/")[2].partition(".")[0]
-    return _share(_terms(stem), set(_terms(" ".join(test.rpartition("/")[2] for test in clues.test_files))))
+    return NAMED_FILE * any(request.same_file(mention, suspect.path) for mention in request.paths_in(task))
 
 
 def _share(terms: list[str], among: set[str]) -> float:

@@ -16,6 +16,7 @@ from tenon.engine import Action, Session, perform
 from tenon.features.small_models import request
 from tenon.features.small_models.job import Assignment
 from tenon.features.small_models.syntax import language_of, outline
+from tenon.project.code_index import CodeIndex, IndexMatch
 from tenon.workspace.files import Seen, version_of
 from tenon.workspace.grep import grep
 from tenon.workspace.listing import list_files
@@ -96,6 +97,15 @@ class ProjectFiles:
         if len(paths) > MAX_SEARCHED_FILES:
             paths = [*first, *await self._mentioning(names, paths)][:MAX_SEARCHED_FILES]
         return {path: self.text(path) for path in paths if self.text(path) and is_source(path, self.text(path))}
+
+    async def matches(self, query: str) -> list[IndexMatch]:
+        """What the code index finds, unless that feature is turned off."""
+        index = self._session.registry.service(CodeIndex)
+        try:
+            return await index.matches(self._session, query) if index else []
+        except TenonError as error:
+            self._session.notify(f"the fault is looked for without the code index: {error}", "warning")
+            return []
 
     async def defining(self, names: Sequence[str]) -> list[str]:
         found = []

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 
 from tenon.core.errors import TenonError
@@ -18,9 +19,9 @@ from tenon.features.small_models.job import Assignment, Fault
 from tenon.features.small_models.merge import Unusable
 from tenon.features.small_models.restoring import put_back
 from tenon.features.small_models.sources import ProjectFiles
-from tenon.features.small_models.syntax import lines_of
 from tenon.project.rule_files import RuleExplainer
 from tenon.providers.dialect.fences import fences
+from tenon.workspace.linediff import split_lines
 
 MAX_ROUNDS = 4
 """Changes that are made and checked, unless one of them mends some of the tests."""
@@ -33,6 +34,7 @@ Steps = AsyncGenerator[Assistant, None]
 
 
 class _Running:
+    strategy: "Strategy | None" = None
     steps: Steps | None = None
     prompt: User | None = None
 
@@ -47,7 +49,11 @@ async def next_step(session: Session) -> Assistant:
     messages = reversed(session.history.messages)
     prompt = next((message for message in messages if isinstance(message, User) and message.source != "tenon"), None)
     if running.steps is None or prompt is not running.prompt:
-        running.steps = Strategy(session, job_of(session), await ProjectFiles.of(session)).steps()
+        job = job_of(session)
+        if running.steps and running.strategy:
+            running.strategy.hand_over(job)
+        running.strategy = Strategy(session, job, await ProjectFiles.of(session))
+        running.steps = running.strategy.steps()
         running.prompt = prompt
     steps = running.steps
     running.steps = None
@@ -89,7 +95,10 @@ class Strategy:
         self._job = job
         self._sources = sources
         self._room = asking.room_of(session)
-        self._execution: execution.Execution | None = None
+        self._observed: Fault | None = None
+        """What a watched run of the tests points at. Its rows are those of the files as they were then."""
+        self._pending: tuple[Assistant, Mapping[str, str]] | None = None
+        """The edits that the loop is making, with each file's new text."""
         self._final: Assistant | None = None
         """A reply of the model's that ends the job as it stands."""
 
@@ -113,6 +122,18 @@ class Strategy:
         yield self._final
         async for step in self._chat(self._since(self._final)):
             yield step
+
+    def hand_over(self, job: Assignment) -> None:
+        """The job that takes this one's place must know its edits, to take them back if it gives up."""
+        with suppress(_Stop):
+            self._take_results()
+        old = self._job
+        job.versions = old.versions
+        job.original_bytes = old.original_bytes
+        job.written = old.written
+        job.disturbed = old.disturbed
+        job.tries = old.tries
+        job.mended = old.mended
 
     async def _chat(self, since: list[Message]) -> Steps:
         """It goes on for as long as the model makes calls of its own."""
@@ -147,7 +168,7 @@ class Strategy:
             failure = await self._read_failure()
             if 0 < len(failure.tests) < fewest:  # The last change mended some, so it stays, and the search starts anew.
                 self._job.mended |= {entry[:2] for entry in self._job.tries[-1:]}
-                self._execution = None
+                self._observed = None
                 rounds += 1
             fewest = min(fewest or len(failure.tests), len(failure.tests) or fewest)
             if not rounds:
@@ -167,14 +188,27 @@ class Strategy:
         gap = await suspects.gap_of(sources, job, failure)
         if gap:
             return partial(GapAttempt, job, gap)
-        if self._execution is None and job.verify and not job.changed:
-            self._execution = await execution.observe(self._session, job.verify, failure, sources.find)
-        fault = await suspects.fault_of(sources, job, failure, self._execution or {})
+        fault = await self._find_fault(failure)
         chain = [each for each in fault.chain if len(each.definition.text) <= self._room] if fault else []
         if not (fault and chain):
             return partial(FileAttempt, job, self._room)
         await looking.look_at_helpers(sources, job, "\n".join(each.definition.body for each in chain))
         return partial(self._next_attempt, fault._replace(chain=chain))
+
+    async def _find_fault(self, failure: Failure) -> Fault | None:
+        """The tests are watched only while the files hold no guess that has failed."""
+        job = self._job
+        sources = self._sources
+        if self._observed is None and job.verify and (job.mended or not job.changed):
+            seen = await execution.observe(self._session, job.verify, failure, sources.find)
+            self._observed = await suspects.fault_of(sources, job, failure, seen)
+            return self._observed
+        if self._observed and not all(map(job.was_tried, self._observed.chain)):
+            return self._observed
+        latest = await suspects.fault_of(sources, job, failure, execution.Execution())
+        if latest and self._observed:
+            return latest._replace(chain=self._observed.chain)
+        return latest
 
     def _next_attempt(self, fault: Fault) -> Attempt:
         return LinesAttempt.if_long(self._job, fault) or FunctionAttempt(self._job, fault)
@@ -203,8 +237,9 @@ class Strategy:
                 self._end_with(reply)
                 return
             step = Assistant([*reply.parts, *self._calls(texts)], reply.origin)
+            self._pending = step, texts
             yield step
-            self._take_results(step, texts)
+            self._take_results()
             return
         if not (self._job.failure and self._job.verify):  # A repair has more suspects to go on with.
             raise _Stop(f"the answer could not be used, since {problem}")
@@ -224,7 +259,11 @@ class Strategy:
             elif text != old:
                 yield ToolCall("", "edit", {"path": path, "edits": edits(old, text)})
 
-    def _take_results(self, step: Assistant, texts: Mapping[str, str]) -> None:
+    def _take_results(self) -> None:
+        if self._pending is None:
+            return
+        step, texts = self._pending
+        self._pending = None
         results = [message for message in self._since(step) if isinstance(message, ToolResult)]
         for call, result in zip(step.calls, results, strict=False):
             if result.status == "ok":
@@ -294,8 +333,8 @@ def _texts_in(reply: Assistant, attempt: Attempt) -> dict[str, str]:
 
 def edits(old: str, new: str) -> list[dict[str, str | int]]:
     """Only the lines that differ, so that the rest of the file keeps its bytes."""
-    before = lines_of(old)
-    after = lines_of(new)
+    before = split_lines(old)
+    after = split_lines(new)
     found: list[dict[str, str | int]] = []
     for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(2):
         _, first, _, start, _ = group[0]

@@ -16,6 +16,7 @@ from tenon.features.small_models.syntax import language_of, outline, words
 MAX_STUBS = 8
 MAX_SUSPECTS = 3
 MAX_FAILING_TESTS = 5
+MAX_MATCHES_READ = 30
 
 
 class Gap(NamedTuple):
@@ -55,7 +56,7 @@ def stubs(job: Assignment) -> list[Suspect]:
     return chosen[:MAX_STUBS]
 
 
-def clues_of(job: Assignment, failure: Failure, execution: Execution) -> ranking.Clues:
+async def clues_of(sources: ProjectFiles, job: Assignment, failure: Failure, execution: Execution) -> ranking.Clues:
     """The files that the failure names must be in view."""
     in_tests = _places_in_tests(job, failure)
     code = []
@@ -69,20 +70,22 @@ def clues_of(job: Assignment, failure: Failure, execution: Execution) -> ranking
         names += [test.key for test in tests[:MAX_FAILING_TESTS]]
     code += [failing_statement(job.files[place.path], place.row) for place in in_tests[:MAX_FAILING_TESTS]]
     frames = [place for place in failure.innermost_first if not is_test(place.path)]
-    files = [place.path for place in in_tests]
+    names = names or failure.tests
+    matches = await sources.matches(" ".join([*names, job.task]))
     text = "\n".join(code) or failure.output
-    return ranking.Clues(job.task, names or failure.tests, files, text, errors(failure.output), frames, execution)
+    return ranking.Clues(job.task, names, text, errors(failure.output), frames, execution, matches)
 
 
 async def files_to_search(sources: ProjectFiles, job: Assignment, clues: ranking.Clues) -> dict[str, str]:
-    known = [*job.named_files, *(frame.path for frame in clues.frames), *clues.execution]
+    known = [*job.named_files, *(frame.path for frame in clues.frames), *clues.execution.lines]
+    known += [match.path for match in clues.matches[:MAX_MATCHES_READ]]
     names = [*request.names_in(job.task), *re.findall(r"\b([A-Za-z_]\w{3,})\(", clues.code)]
     return await sources.source_files(list(dict.fromkeys(names)), known)
 
 
 async def fault_of(sources: ProjectFiles, job: Assignment, failure: Failure, execution: Execution) -> Fault | None:
     """What to repair. Code that was there before is not blamed for code that the job has written."""
-    clues = clues_of(job, failure, execution)
+    clues = await clues_of(sources, job, failure, execution)
     ranked = ranking.rank(await files_to_search(sources, job, clues), clues)
     written = [each for each in functions(job) if job.was_tried(each) and _was_empty(job, each)]
     reached = [each for each in ranked if each.id in {other.id for other in written}]

@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from tenon.core.languages import BY_EXTENSION, BY_ID, parse, syntax_problems
 from tenon.core.text import readable_text
+from tenon.workspace.linediff import split_lines
 
 LONG_DOCSTRING_LINES = 20
 LANGUAGES = {extension: language.id for extension, language in BY_EXTENSION.items()}
@@ -102,11 +103,6 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W\d]\w*", text)
 
 
-def lines_of(text: str) -> list[str]:
-    """Lines with their ends, split at LF alone as the parser and the edit tool count them."""
-    return re.findall(r".*\n|.+", text)
-
-
 @lru_cache(maxsize=512)
 def outline(text: str, language: str) -> Outline:
     """Empty for a language that Tenon has no grammar for."""
@@ -138,7 +134,7 @@ def outline(text: str, language: str) -> Outline:
 
 def statements_around(text: str, language: str, row: int, most: int) -> range | None:
     """The rows of whole statements that hold `row`, if there are such within `most` rows."""
-    line = lines_of(text)[row]
+    line = split_lines(text)[row]
     point = (row, len(line) - len(line.lstrip()))
     node = parse(text.encode(errors="replace"), BY_ID[language]).descendant_for_point_range(point, point)
     statement = None

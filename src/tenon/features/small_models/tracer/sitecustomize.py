@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import importlib
 import json
+import opcode
 import os
 import sys
 import unittest
@@ -15,7 +16,7 @@ from types import FrameType
 from typing import Any
 
 FOLLOWED_CALLS = 8
-"""Of one function in one test. Later calls are passed over, which keeps a hot loop quick."""
+"""Of one function, for one line of a test. Later calls are passed over, which keeps a hot loop quick."""
 FOLLOWED_LINES = 300
 """Of one call."""
 WATCHED_CALLS = 20_000
@@ -85,10 +86,11 @@ class Tracer:
         return on_line
 
     def in_test(self, frame: FrameType, event: str, _argument: object) -> Any:
-        if event == "return":
+        if event == "line":
+            self.calls = {}
+        elif event == "return":  # An exception leaves a frame by this event too.
+            self.raised = not opcode.opname[frame.f_code.co_code[frame.f_lasti]].startswith(("RETURN", "YIELD"))
             self.end_test()
-        else:
-            self.raised = event == "exception"
         return self.in_test
 
     def end_test(self) -> None:
