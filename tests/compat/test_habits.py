@@ -60,3 +60,8 @@ def test_reindex_takes_another_folder(project):
     project.write("../other/a.py", "def far_away():\n    pass\n")
     assert "1 file" in project.tenon("run", "/reindex ../other").stdout
     assert "not a folder" in project.tenon("run", "/reindex nowhere").stderr
+
+
+def test_a_flag_of_another_agents_subcommand_names_the_way(project):
+    done = project.tenon("sessions", "recover", "abc", "--acknowledge")
+    assert done.returncode == 2 and "nothing needs acknowledging" in done.stderr

@@ -26,6 +26,7 @@ class Habits(Struct, frozen=True):
     lists: dict[str, str]
     commands: dict[str, str]
     variables: dict[str, str]
+    flags_of_subcommands: list[str]
 
 
 @cache
@@ -63,6 +64,12 @@ def respelled(argv: list[str], words: list[str], *, has_subcommand: bool) -> lis
         typed = plain[:1] if plain[0] in ("login", "chat") else plain[:2]  # What follows these may be private.
         raise UsageError(f"there is no command `tenon {' '.join(typed)}`: {advice}")
     return argv
+
+
+def refuse_flags_of_subcommands(words: list[str]) -> None:
+    for flag in habits().flags_of_subcommands:
+        if flag in words:
+            raise UsageError(f"there is no flag {flag}: {habits().flags.advice[flag]}")
 
 
 def refuse_lists(argv: list[str], words: list[str], plugin_ids: Collection[str]) -> None:

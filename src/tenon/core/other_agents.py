@@ -28,7 +28,7 @@ CLAUDE = AgentFolder(
 CURSOR = AgentFolder(".cursor")
 CODEX = AgentFolder(".codex", user_rules="AGENTS.md", holds_login=True)
 GEMINI = AgentFolder(".gemini", user_rules="GEMINI.md", holds_login=True)
-AEGISCODE = AgentFolder(".aegiscode", settings=("settings.json",), trusted_parts=(".",), holds_login=True)
+AEGISCODE = AgentFolder(".aegiscode", settings=CLAUDE.settings, trusted_parts=(".",), holds_login=True)
 FOLDERS = (
     AgentFolder(".agents", documents=True, trusted_parts=(".",), user_rules="AGENTS.md"),
     CLAUDE,

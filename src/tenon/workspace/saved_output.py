@@ -9,13 +9,9 @@ from contextlib import suppress
 from functools import partial
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tenon.core.secret_shapes import KEY_MARKER, MAX_KEY_CHARACTERS
 from tenon.core.secrets import HIDDEN, Secrets
-
-if TYPE_CHECKING:
-    from tenon.workspace.withheld import WithheldVersions
 
 MAX_SAVED_BYTES = 20 * 1024**2
 MAX_FOLDER_BYTES = 200 * 1024**2
@@ -42,7 +38,7 @@ class OutputMask:
         self._secrets = secrets
         self._withholds = partial(secrets.source.withholds, folder=folder)
         self._lines = lines
-        self._from_git = _runs_git(command)
+        self._from_git = prints_from_git(command)
         self._is_whole = not re.search(r"[|;&\n]", command)
         self._in_a_named_diff = False
         self._diff: _WithheldDiff | None = None
@@ -138,21 +134,13 @@ class SavedOutputs:
 
     def __init__(self, home: Path, secrets: Secrets, conversation: Callable[[], str]) -> None:
         self.folder = home / "output"
-        self._secrets = secrets
+        self.secrets = secrets
         self._conversation = conversation
-        self._withheld_lines: set[str] = set()
-        self._versions: WithheldVersions | None = None
-
-    async def prepare(self, command: str, cwd: Path) -> None:
-        """Learn what this command could print of the files that may not be read."""
-        if _runs_git(command):
-            from tenon.workspace.withheld import WithheldVersions
-
-            self._versions = self._versions or WithheldVersions(self._secrets.source, self._withheld_lines)
-            await self._versions.learn(command, cwd)
+        self.withheld_lines: set[str] = set()
+        """Those of the files that may not be read, as far as they are known."""
 
     def mask(self, cwd: Path, command: str = "") -> OutputMask:
-        return OutputMask(self._secrets, cwd, self._withheld_lines, command)
+        return OutputMask(self.secrets, cwd, self.withheld_lines, command)
 
     def create(self, cwd: Path, command: str = "") -> SavedOutput:
         """A new file for a command that runs in `cwd`. Raises OSError."""
@@ -171,5 +159,5 @@ class SavedOutputs:
                     path.unlink()
 
 
-def _runs_git(command: str) -> bool:
+def prints_from_git(command: str) -> bool:
     return "git" in command and bool(re.search(_GIT_PRINTS_FILES, command))

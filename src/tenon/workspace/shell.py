@@ -28,12 +28,13 @@ from tenon.workspace.output import CommandOutput
 from tenon.workspace.process import UNATTENDED
 from tenon.workspace.running import Confinement, Running, name_status
 from tenon.workspace.sandbox.view import Outside, Site, View
-from tenon.workspace.saved_output import SavedOutputs
+from tenon.workspace.saved_output import SavedOutputs, prints_from_git
 from tenon.workspace.steps import Traced
 from tenon.workspace.variables import NEVER_CARRIED, Changes, State, applied, difference, steers_programs
 
 if TYPE_CHECKING:
     from tenon.workspace.sandbox.base import Sandbox
+    from tenon.workspace.withheld import WithheldVersions
 
 MAX_SECONDS = 24 * 3600
 JOB_SECONDS = 8 * 3600
@@ -124,7 +125,7 @@ class Shell:
         `more` holds variables for this command alone.
         """
         seconds = min(timeout or self._settings.shell_timeout, MAX_SECONDS)
-        await self._outputs.prepare(command, folder or (self.root if isolated else self.cwd))
+        await self._learn_withheld(command, folder, isolated)
         confinement, env = await self._prepare(command, sandbox, isolated)
         env |= more
         cwd = folder or (self.root if isolated else self._working_folder(confinement))
@@ -196,7 +197,7 @@ class Shell:
         self, command: str, *, timeout: float | None = None, sandbox: View | None = None, tty: bool = False
     ) -> Job:
         """Run a command in the background. It starts from the carried folder and variables, and changes neither."""
-        await self._outputs.prepare(command, self.cwd)
+        await self._learn_withheld(command, None, isolated=False)
         confinement, env = await self._prepare(command, sandbox, isolated=False)
         if self.jobs.full:
             busy = "; ".join(f"{job.id}: {one_line(job.command, 40)}" for job in self.jobs.running())
@@ -227,6 +228,17 @@ class Shell:
             from tenon.workspace.sandbox.scratch import remove
 
             remove(self._scratch)
+
+    async def _learn_withheld(self, command: str, folder: Path | None, isolated: bool) -> None:
+        """Learn what this command could print of the files that may not be read."""
+        if prints_from_git(command):
+            await self._withheld.learn(command, folder or (self.root if isolated else self.cwd))
+
+    @cached_property
+    def _withheld(self) -> "WithheldVersions":
+        from tenon.workspace.withheld import WithheldVersions
+
+        return WithheldVersions(self._outputs.secrets.source, self._outputs.withheld_lines)
 
     async def _prepare(
         self, command: str, view: View | None, isolated: bool

@@ -19,7 +19,12 @@ A = TypeVar("A", bound=Struct)
 def read_command_line(argv: list[str]) -> CommandLine:
     line = _with_additions(argv)
     names_plugins = "--plugin" in argv or "--disable-plugin" in argv
-    if line.subcommand not in TAKE_A_PROMPT or not (line.may_use_additions or names_plugins):
+    if line.subcommand not in TAKE_A_PROMPT:
+        from tenon.compat.habits import refuse_flags_of_subcommands
+
+        refuse_flags_of_subcommands(line.words)
+        return line
+    if not (line.may_use_additions or names_plugins):
         return line
     from tenon import app
     from tenon.compat.habits import refuse_lists, respelled

@@ -128,16 +128,6 @@ class Snapshots:
 
         return await self._take(save_all)
 
-    async def amend(self, snapshot: str, nodes: Nodes) -> str:
-        """A snapshot like this one, but with `nodes` at their paths."""
-
-        def build() -> bytes:
-            key = tree.amend(self._store.listing, self._store.put_listing, bytes.fromhex(snapshot), nodes)
-            self._store.keep(key)
-            return key
-
-        return await self._take(build)
-
     async def nodes(self, snapshot: str) -> dict[str, Node]:
         """What a snapshot from `capture_paths` holds."""
         listing = await self._reading(lambda: self._store.listing(bytes.fromhex(snapshot)))

@@ -179,31 +179,6 @@ def from_top(top: Listing, path: str) -> str:
     return os.path.normpath(os.path.join(os.fsdecode(top.start), path))
 
 
-def amend(load: Load, save: Callable[[Listing], bytes], key: bytes, nodes: Nodes) -> bytes:
-    """The key of a tree like the one at `key`, but with `nodes` at their paths. A folder keeps what is in it."""
-    listing = load(key)
-    entries = dict(listing.nodes)
-    below: dict[bytes, dict[str, Node | None]] = {}
-    for path, node in nodes.items():
-        first, _, rest = from_top(listing, path).partition("/")
-        name = os.fsencode(first)
-        if rest:
-            below.setdefault(name, {})[rest] = node
-        elif node is None:
-            entries.pop(name, None)
-        elif node.kind == "folder":
-            entries[name] = replace(node, key=_inside(entries.get(name)))
-        else:
-            entries[name] = node
-    for name, inner in below.items():
-        folder = entries.get(name)
-        if folder is None and any(inner.values()):
-            folder = Node("folder", 0o755)
-        if folder and folder.kind == "folder":
-            entries[name] = replace(folder, key=amend(load, save, folder.key, inner))
-    return save(replace(listing, nodes=entries))
-
-
 def _differences(load: Load, old: Listing, new: Listing, prefix: bytes) -> Iterator[Change]:
     names = {name for name, node in old.nodes.items() if new.nodes.get(name) != node}
     for name in sorted(names | (new.nodes.keys() - old.nodes.keys())):
