@@ -1,5 +1,8 @@
+import threading
+
 import pytest
 
+from tenon.core.errors import UsageError
 from tenon.project.worktrees import Worktree
 from tests.support.scripted import bash, write
 from tests.support.terminal import READY, Terminal, ctrl
@@ -92,3 +95,29 @@ async def test_an_included_file_is_found_inside_an_ignored_folder(repository):
     repository.write(".worktreeinclude", "node_modules/big.js\n")
     repository.write("node_modules/other.js")
     assert await Worktree.named("side", repository.root, repository.home).make() == [".env", "node_modules/big.js"]
+
+
+def test_two_conversations_work_at_once_and_a_name_may_have_a_slash(repository, model):
+    both_asked = threading.Barrier(2, timeout=60)
+
+    def answer(request):
+        if any(message["role"] == "tool" for message in request["messages"]):
+            return "Done."
+        both_asked.wait()
+        return bash("git branch --show-current > a.txt")
+
+    model.otherwise = answer
+    names = ["fix/one", "fix-one"]
+    flags = ["--yolo", *repository.model_flags]
+    children = [repository.spawn("run", "Work.", "--worktree", name, *flags) for name in names]
+    assert [child.wait(90) for child in children] == [0, 0]
+    assert repository.tenon("undo", "--worktree", "fix-one").returncode == 0
+    paths = [Worktree.named(name, repository.root, repository.home).path for name in names]
+    assert [(path / "a.txt").read_text() for path in paths] == ["fix/one\n", "one\n"]
+    assert repository.sh("git status --short") == ""
+
+
+@pytest.mark.parametrize("name", ["a/../b", "/a", "a/", "a//b", "a/.git", "a+b", "a/" * 40 + "a"])
+def test_a_slash_cannot_lead_elsewhere(repository, name):
+    with pytest.raises(UsageError, match="cannot name"):
+        Worktree.named(name, repository.root, repository.home)

@@ -20,7 +20,7 @@ from tenon.workspace.snapshots.generated import CACHES, holds_dependencies
 
 INCLUDE_FILE = ".worktreeinclude"
 
-_NAME = r"[A-Za-z0-9][\w.-]{0,79}"
+_NAME = r"(?=.{1,80}$)[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)*"
 _CONFIGURATION = (
     *(".env", ".env.*", ".envrc", ".dev.vars", ".npmrc", ".tool-versions", ".python-version"),
     *("*.local.*", "local_settings.py", "AGENTS*.md", "CLAUDE*.md", "!**/.claude/*"),
@@ -47,17 +47,19 @@ class Worktree(Struct, frozen=True):
     @classmethod
     def named(cls, name: str, start: Path, home: Path) -> "Worktree":
         if not re.fullmatch(_NAME, name):
-            raise UsageError(f"{name!r} cannot name a worktree; use up to 80 letters, digits, dots, dashes and _")
+            allowed = "up to 80 letters, digits, dots, dashes and _, with / between words"
+            raise UsageError(f"{name!r} cannot name a worktree; use {allowed}")
         if repository_of(start) is None:
             raise UsageError(f"--worktree needs a git repository, and {start} is in none; run `git init` and commit")
         checkout = project_folders(start)[0].checkouts[-1]
         digest = hashlib.sha256(os.fsencode(checkout)).hexdigest()[:8]
-        return cls(name, checkout, home.resolve() / "worktrees" / f"{checkout.name}-{digest}" / name)
+        folder = name.replace("/", "+")  # No name has a plus, so no worktree shares another's folder or lies in it.
+        return cls(name, checkout, home.resolve() / "worktrees" / f"{checkout.name}-{digest}" / folder)
 
     @property
     def _made_branch(self) -> Path:
         """It exists if the branch was made for this worktree."""
-        return self.path.with_name(f".{self.name}.made-branch")
+        return self.path.with_name(f".{self.path.name}.made-branch")
 
     async def make(self) -> list[str]:
         """On the branch of its name, which starts at HEAD if it is new. Returns the ignored files that were copied."""

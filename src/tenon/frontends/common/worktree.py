@@ -25,7 +25,7 @@ def run_in_worktree(frontend: Callable[[Invocation], int], invocation: Invocatio
     start = (options.cwd or Path()).expanduser().resolve()
     worktree = Worktree.named(options.worktree or "", start, tenon_home())
     worktree.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (worktree.path.parent / f".{worktree.name}.lock").open("a") as in_use:
+    with (worktree.path.parent / f".{worktree.path.name}.lock").open("a") as in_use:
         fcntl.flock(in_use, fcntl.LOCK_SH)
         if not (worktree.path / ".git").exists():
             copied = asyncio.run(worktree.make())
