@@ -1,16 +1,19 @@
 import random
+from contextlib import closing
 
 import pytest
 
 from tenon.core.errors import UsageError
-from tenon.core.messages import Assistant, Text
-from tenon.core.records import TurnStart
+from tenon.core.events import Entered, Prompted
+from tenon.core.messages import Assistant, Attachment, Text, User, note
+from tenon.core.records import Displayed, TurnStart
 from tenon.memory.conversations import index_more
 from tenon.store import conversations
 from tenon.store.database import Database
 from tenon.store.filing import MAX_NOTE_CHARACTERS, ConversationSearch, Filter
 from tenon.store.fulltext import holds_starts, typed_words
 from tenon.store.log import Log
+from tenon.store.memory_schema import MIGRATIONS
 from tests.support.web import invent_conversations
 
 
@@ -97,3 +100,25 @@ def test_nothing_in_a_query_is_syntax(cabinet):
     pieces = ['"', "'", "*", "%", "_", "(", ")", "NEAR", "OR", "text:", "^", "-", "\0", " ", "漢字", "\\"]
     for _ in range(200):
         assert ids(cabinet, 5, q="".join(chance.choices(pieces, k=5)) + " zebra") == []
+
+
+def test_commands_notes_and_the_end_of_a_long_message_are_found_until_they_are_deleted(log):
+    log.append(Displayed(Entered("!make zebra")))
+    log.append(TurnStart("!make okapi"))
+    log.append(Displayed(Prompted("mind the quagga", steer=True)))
+    log.append(Assistant([Text("filler " * 10_000 + "tapir")]))
+    log.append(note("hidden"))
+    assert all(word in excerpts(log, word)[0] for word in ("zebra", "okapi", "quagga", "tapir"))
+    assert not excerpts(log, "hidden")
+    log.release()
+    conversations.delete(log.db, log.conversation)
+    assert not log.db.rows("SELECT * FROM said_whole")
+
+
+def test_what_an_older_version_indexed_is_indexed_again(log):
+    log.append(User([Text("数据库"), Attachment("crash.log", "boom")]))
+    with closing(Database(log.db.path)) as old:
+        old.migrate("memory", MIGRATIONS[:1])
+        old.run("INSERT INTO said (rowid, text) VALUES (2, '数据库\x1f 数据 据库')")
+        old.put("memory.indexed", 2)
+    assert excerpts(log, "crash") and excerpts(log, "库")

@@ -5,17 +5,21 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from tenon.core.events import attached
+from tenon.core.events import Entered, Prompted, Replied, attached
 from tenon.core.messages import Assistant, User
+from tenon.core.records import Displayed, TurnStart
 from tenon.store.database import Database
 from tenon.store.fulltext import any_keyword, searchable, with_every_start
 from tenon.store.memory_schema import prepare
 
 BATCH_ENTRIES = 500
-MAX_INDEXED_CHARACTERS = 20_000
+BATCH_CHARACTERS = 4_000_000
+MAX_RECALLED_CHARACTERS = 20_000
+"""Of one message, for the model. The user's search covers all of it."""
 EXCERPT_WORDS = 48
 _INDEXED = "memory.indexed"
-_decoder = msgspec.json.Decoder(User | Assistant)
+Searched = User | Assistant | Displayed | TurnStart
+_decoder = msgspec.json.Decoder(Searched)
 
 
 class Passage(Struct, frozen=True):
@@ -30,41 +34,50 @@ def index_more(db: Database) -> bool:
     """Index the next batch of entries, and return whether there was one. Only a search pays for the index."""
     with prepare(db).transaction():
         done = db.get(_INDEXED, int) or 0
-        rows = db.rows(
-            "SELECT id, body FROM entries WHERE id > ? AND +kind IN ('user', 'assistant') ORDER BY id LIMIT ?",
+        rows, _ = db.rows_within(
+            BATCH_CHARACTERS,
+            "SELECT id, body FROM entries WHERE id > ? AND +kind IN ('user', 'assistant', 'displayed', 'turn')"
+            " ORDER BY id LIMIT ?",
             *(done, BATCH_ENTRIES),
         )
         for id, body in rows:
-            _index(db, id, *_spoken(body))
+            _index(db, id, body)
         if rows:
             db.put(_INDEXED, rows[-1][0])
     return bool(rows)
 
 
-def _index(db: Database, id: int, text: str, names: list[str]) -> None:
+def _index(db: Database, id: int, body: str) -> None:
     """`said` is for the model's recall, and `said_whole` for the user's search field."""
-    indexed = _indexed(text, searchable(text))
-    if indexed:
-        db.run("INSERT OR REPLACE INTO said (rowid, text) VALUES (?, ?)", id, indexed)
-    if names or not text.isascii():
-        shown = " ".join([text, *names])
+    try:
+        entry: Searched = _decoder.decode(body)
+    except msgspec.DecodeError:
+        return
+    spoken = _spoken(entry)[:MAX_RECALLED_CHARACTERS]
+    if spoken:
+        db.run("INSERT OR REPLACE INTO said (rowid, text) VALUES (?, ?)", id, _indexed(spoken, searchable(spoken)))
+    shown = _shown(entry)
+    if shown:
         indexed = _indexed(shown, with_every_start(shown))
-    if indexed:
         db.run("INSERT OR REPLACE INTO said_whole (rowid, text) VALUES (?, ?)", id, indexed)
 
 
-def _spoken(body: str) -> tuple[str, list[str]]:
-    """A message's words, and the names of its attachments."""
-    try:
-        message: User | Assistant = _decoder.decode(body)
-    except msgspec.DecodeError:
-        return "", []
-    text = message.text.strip()[:MAX_INDEXED_CHARACTERS]
-    if isinstance(message, Assistant):
-        return text, []
-    if message.source == "tenon":
-        return "", []
-    return text, [each.label for each in attached(message.parts)]
+def _spoken(entry: Searched) -> str:
+    if isinstance(entry, Assistant) or (isinstance(entry, User) and entry.source != "tenon"):
+        return entry.text.strip()
+    return ""
+
+
+def _shown(entry: Searched) -> str:
+    """A message with the names of its attachments, a command's line, or the note of an approval."""
+    match entry:
+        case User(parts, source) if source != "tenon":
+            return " ".join([_spoken(entry), *(each.label for each in attached(parts))])
+        case Displayed(Entered(text)) | TurnStart(text, displayed=False) if text.startswith(("!", "/")):
+            return text
+        case Displayed(Prompted(text, steer=True, agent=None) | Replied(text, agent=None)):
+            return text
+    return _spoken(entry)
 
 
 def _indexed(text: str, words: str) -> str:

@@ -52,6 +52,13 @@ MIGRATIONS = (
         DELETE FROM said_whole WHERE rowid = old.id;
     END;
     """,
+    # `said_whole` also holds commands and the notes of approvals. The next search indexes every entry again.
+    """
+    CREATE TRIGGER shown_deleted AFTER DELETE ON entries WHEN old.kind IN ('displayed', 'turn') BEGIN
+        DELETE FROM said_whole WHERE rowid = old.id;
+    END;
+    DELETE FROM state WHERE key = 'memory.indexed';
+    """,
 )
 
 
