@@ -106,3 +106,19 @@ async def test_a_model_is_picked_and_a_thread_follows_clear(project, model):
         old = (await second.agent.list_sessions(cwd=str(project.root))).sessions[-1]
     async with editor(project, load=old.session_id) as third:
         assert "old words" in third.text("user_message_chunk")
+
+
+async def test_a_held_message_can_be_taken_back(project, model):
+    async with project.session() as session:
+        await session.prompt("Start.")
+        for text in "one thing", "another thing", "a third thing":
+            session.queue.add(text)
+    async with editor(project, load=session.id) as first:
+        assert "Not sent: one thing\n/queue remove" in first.text()
+        with pytest.raises(RequestError, match="no waiting message 4"):
+            await first.say("/queue remove 4")
+        for text in "/queue", "/queue remove 1", "/queue remove":
+            await first.say(text)
+        assert "not sent" in first.text() and "Taken back: one thing" in first.text()
+    async with editor(project, load=session.id) as second:
+        assert second.text().count(" thing") == 1 and "Not sent: another thing" in second.text()

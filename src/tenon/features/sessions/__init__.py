@@ -7,7 +7,7 @@ from msgspec import Struct
 from tenon.core.arguments import FreeText
 from tenon.engine import Extension, Session
 from tenon.engine.commands import Output
-from tenon.features.sessions.arguments import SessionsArgs
+from tenon.features.sessions.arguments import ListQueued, RemoveQueued, SessionsArgs
 from tenon.store import conversations
 
 
@@ -39,6 +39,9 @@ def setup(api: Extension) -> None:
     api.command("fork", "Go on in a copy of this conversation", _fork, group="history")
     api.command("clear", "Start a new conversation; this one is kept", _clear, aliases=("cls", "new"), group="daily")
     api.command("export", "Write this conversation as Markdown, or as JSON to a .json file", _export, group="history")
+    api.command(
+        "queue", "List the messages that wait, or take one back", _queue, anytime=True, private=True, group="work"
+    )
 
 
 def _keys(session: Session) -> list[str]:
@@ -81,3 +84,9 @@ async def _export(session: Session, args: ExportArgs) -> Output:
     from tenon.features.sessions.manage import export
 
     return await export(session, args.file)
+
+
+async def _queue(session: Session, args: ListQueued | RemoveQueued) -> Output:
+    from tenon.features.sessions.waiting import queue
+
+    return queue(session, args)

@@ -1,4 +1,4 @@
-"""The forms of `/sessions`."""
+"""The forms of `/sessions` and `/queue`."""
 
 from typing import Annotated, Literal
 
@@ -36,3 +36,11 @@ class RecoverSessions(Struct, frozen=True, tag="recover"):
 
 
 SessionsArgs = ListSessions | ShowSession | ExportSession | DeleteSessions | RecoverSessions
+
+
+class ListQueued(Struct, frozen=True, tag="list"):
+    pass
+
+
+class RemoveQueued(Struct, frozen=True, tag="remove"):
+    which: Annotated[str, Positional("N | all")] = ""
