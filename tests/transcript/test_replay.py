@@ -2,11 +2,12 @@
 
 import asyncio
 import random
+import threading
 
 import pytest
 from msgspec.structs import replace
 
-from tenon.core.events import Answer, Opened, Queue, Replied, Shown, Undone
+from tenon.core.events import Answer, Entered, Opened, Queue, Replied, Result, Shown, TextDelta, Undone
 from tenon.core.messages import Attachment, Image
 from tenon.core.records import Lasting
 from tenon.evidence.undone import undone_turns
@@ -19,8 +20,47 @@ from tests.support.scripted import Failure, Reply, bash, call, use, write
 
 
 def lasting(events):
-    kept = [replace(e, data=None) if isinstance(e, Shown) else e for e in events if isinstance(e, Lasting)]
-    return [event for event in kept if not (isinstance(event, Replied) and not event.text)]
+    """Deltas are joined, and those of a text that its own `Replied` follows at once are left out."""
+    kept = []
+    for event in events:
+        last = kept[-1] if kept else None
+        if isinstance(event, TextDelta) and not event.agent:
+            if isinstance(last, TextDelta) and last.reasoning == event.reasoning:
+                event = replace(event, text=kept.pop().text + event.text)
+            kept.append(event)
+        elif isinstance(event, Replied):
+            if last == TextDelta(event.text):
+                kept.pop()
+            kept += [event] if event.text else []
+        elif isinstance(event, Lasting):
+            kept.append(replace(event, data=None) if isinstance(event, Shown) else event)
+    return kept
+
+
+async def cut_into_a_reply(project, session, *, words, command, stop):
+    """Run a turn whose reply pauses after its reasoning and these words, for a command, a stop or both."""
+    go = threading.Event()
+
+    def pieces():
+        yield from words
+        go.wait(60)
+        yield "the rest."
+
+    project.model.steps.clear()
+    project.model.will(Reply(pieces(), reasoning="Half a thought "))
+    start = len(project.events)
+    turn = asyncio.create_task(session.prompt("Think."))
+    last = TextDelta(words[-1]) if words else TextDelta("Half a thought ", reasoning=True)
+    try:
+        await until(lambda: last in project.events[start:])
+        if command:
+            await session.prompt(command)
+        if stop:
+            session.interrupt()
+            await turn
+    finally:
+        go.set()
+    await turn
 
 
 def random_turn(chance, number):
@@ -50,6 +90,9 @@ async def test_the_replayed_events_equal_the_live_ones(project, model, seed):
         project.events.clear()
         await session.prompt("Start.")
         for number in range(8):
+            if chance.random() < 0.25:
+                words, command = chance.choice([[], ["First ", "words, "]]), chance.choice([None, "/status"])
+                await cut_into_a_reply(project, session, words=words, command=command, stop=chance.random() < 0.5)
             text, parts, replies = random_turn(chance, number)
             model.steps.clear()
             model.will(*replies)
@@ -58,6 +101,38 @@ async def test_the_replayed_events_equal_the_live_ones(project, model, seed):
     async with project.session(latest=True) as session:
         assert lasting(replay(session.log)) == lasting(live)
         assert undone_turns(session.log) == [Undone([]), *(e for e in live if isinstance(e, Undone))][-1]
+
+
+@pytest.mark.parametrize("words", [[], ["First ", "words, "]])
+@pytest.mark.parametrize(("command", "stop"), [(None, True), ("/status", True), ("/status", False)])
+async def test_a_reply_that_is_cut_into_replays_as_it_was_shown(project, model, words, command, stop):
+    async with project.session() as session:
+        project.events.clear()
+        await cut_into_a_reply(project, session, words=words, command=command, stop=stop)
+        assert lasting(replay(session.log)) == lasting(project.events)
+        assert project.seen(Result)[-1].seconds > 0
+    async with project.session(latest=True) as session:
+        await session.prompt("Go on.")
+    assert not stop or "Half a thought" not in str(model.requests[-1])
+
+
+@pytest.mark.parametrize("command", ["/rewind 1", "/restore here", "/retry", "/fork"])
+async def test_a_command_that_moves_the_conversation_keeps_its_line(project, command):
+    async with project.session() as session:
+        for text in "first", "/checkpoint here", "second":
+            await session.prompt(text)
+        project.events.clear()
+        await session.prompt(command)
+        live = lasting(project.events)
+        assert live[0] == Entered(command) and lasting(replay(session.log))[-len(live) :] == live
+
+
+async def test_a_turn_that_a_crash_ended_has_no_duration(project):
+    async with project.session() as session:
+        await session.prompt("first")
+        session.recorder.begin_turn("second")
+    async with project.session(latest=True) as session:
+        assert [e.seconds is None for e in replay(session.log) if isinstance(e, Result)] == [False, True]
 
 
 async def test_a_rewind_takes_its_prompts_out_of_the_transcript(project):

@@ -37,6 +37,13 @@ class Diff(_Detail, frozen=True):
     path: str = ""
 
 
+_ASKING = (
+    *("grep ", "egrep ", "fgrep ", "rg ", "git grep ", "pgrep ", "which ", "command -v "),
+    *("diff ", "cmp ", "git diff ", "test ", "[ ", "[[ "),
+)
+"""The commands whose exit status 1 means no."""
+
+
 class Step(Struct, frozen=True, omit_defaults=True):
     """One simple command inside a shell script, with its own exit status, whatever pipe or `||` surrounded it."""
 
@@ -57,6 +64,12 @@ class Ran(_Detail, frozen=True):
     """When each of its commands first started, in Unix time, if the shell could tell."""
     diff: str = ""
     """What it did to the project's text files, where somebody was watching."""
+
+    @property
+    def answered_no(self) -> bool:
+        """Whether it exited 1 only because a search found nothing, or a comparison found a difference."""
+        failed = [step for step in self.steps if step.exit] or [Step(self.command, 1)]
+        return self.exit == 1 and all(step.exit == 1 and f"{step.command} ".startswith(_ASKING) for step in failed)
 
     @property
     def concealed_failure(self) -> Step | None:

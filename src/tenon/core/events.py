@@ -152,6 +152,11 @@ class ToolFinished(_Event, frozen=True, tag="tool_end"):
         )
 
     @property
+    def shown_status(self) -> Literal["ok", "error", "refused", "uncertain"]:
+        """A search that found nothing is an error to the shell, and none to a reader."""
+        return "ok" if self.read_only else self.status
+
+    @property
     def output(self) -> str:
         """`text` without the notes to the model."""
         pieces = self.text.rsplit("\n", self.note_lines)
@@ -250,6 +255,8 @@ class Result(_Event, frozen=True, tag="result"):
     error: str | None = None
     turn: int | None = None
     """Its number in the conversation, for `/undo --turn`. A command that did no work has none."""
+    seconds: float | None = None
+    """How long that turn took, unless a crash ended it."""
 
     @property
     def exit_code(self) -> int:

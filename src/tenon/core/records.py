@@ -36,6 +36,13 @@ class Displayed(Entry, frozen=True, tag="displayed"):
     event: Lasting
 
 
+class Streamed(Entry, frozen=True, tag="streamed"):
+    """The piece of a reply that was shown before it was stopped, or before something else. No model is given it."""
+
+    reasoning: str = ""
+    text: str = ""
+
+
 class Chosen(Entry, frozen=True, tag="chosen"):
     """The conversation's model and mode from here on."""
 

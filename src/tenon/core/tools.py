@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from tenon.core.details import Detail
+from tenon.core.details import Detail, Ran
 from tenon.core.effects import Effect
 from tenon.core.errors import ToolError
 from tenon.core.messages import Image
@@ -32,6 +32,11 @@ class Outcome(Struct, frozen=True):
     images: list[Image] = []
     note_lines: int = 0
     """How many lines at the end of `text` are notes to the model, which stay off the screen."""
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether it worked, if only to say no, as a `grep` with no match does."""
+        return self.status == "ok" or (isinstance(self.detail, Ran) and self.detail.answered_no)
 
     def noting(self, text: str) -> "Outcome":
         """The same outcome, with a paragraph more for the model."""

@@ -141,7 +141,7 @@ def _result(action: Action, outcome: Outcome) -> ToolResult:
     if outcome.status == "refused":
         summary = summary or one_line(text, 160)
         _note_refusal(action)
-    read_only = outcome.status == "ok" and session.gate.only_looks(action.effects)
+    read_only = outcome.is_answer and session.gate.only_looks(action.effects)
     shown = action.title, summary, outcome.detail, outcome.note_lines, read_only
     return ToolResult(action.id, action.name, text, outcome.status, outcome.images, *shown)
 

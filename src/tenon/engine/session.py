@@ -245,8 +245,8 @@ class Session:
             event = replace(event, agent=self.role.label)
             keep = True
         top = self.top
-        if keep and top._started and self.channel is top.channel:
-            top.recorder.add(event)
+        if top._started and self.channel is top.channel:
+            top.recorder.add(event, keep=keep)
         if top.turn is None or top.turn.start:
             top.recorder.flush()
         self.channel.emit(event)
@@ -296,7 +296,7 @@ class Session:
             self._carry_queue_to(log)
         self.log = log
         self.history = History(log)
-        self.recorder = Recorder(log)
+        self.recorder.move_to(log)
         self.state.clear()
         self.emit(Opened(log.id))
         self._recover()

@@ -14,7 +14,7 @@ from tenon.core.events import Prompted, Replied, Result, Shown, ToolFinished, Tu
 from tenon.core.loop import run_turn
 from tenon.core.messages import Assistant, Text, ToolCall, ToolResult, User, UserPart
 from tenon.core.model import Request
-from tenon.core.records import TurnEnd, TurnStart
+from tenon.core.records import TurnEnd
 from tenon.engine import calls, endings, hooks, resolving
 from tenon.engine.commands import split_command
 from tenon.engine.hooks import Draft, Stopped, Turn
@@ -115,8 +115,7 @@ class TurnRunner(Turn):
 
     def begin(self) -> None:
         if self.start is None:
-            self.start = self.session.log.append(TurnStart(self.text, displayed=True))
-            self.session.recorder.flush()
+            self.start = self.session.recorder.begin_turn(self.text)
 
     # What the loop calls
 
@@ -177,6 +176,7 @@ class TurnRunner(Turn):
         try:
             reply = await exchange.send(request, history.counted, history.tokens - history.counted)
         except asyncio.CancelledError:
+            session.recorder.keep_stream()  # Its reasoning is unsigned, so it stays out of the history.
             self.answer = "".join(exchange.streamed)
             if self.answer.strip():
                 history.add(Assistant([Text(self.answer)], stop="interrupted"))
@@ -233,7 +233,7 @@ class TurnRunner(Turn):
             except Exception as error:
                 self._failed(error)
         self._flush_notes()
-        session.log.append(TurnEnd(self.status, self.receipt, self.error, self.answer))
+        self.seconds = session.recorder.end_turn(TurnEnd(self.status, self.receipt, self.error, self.answer))
 
     def _flush_notes(self) -> None:
         while self.notes:

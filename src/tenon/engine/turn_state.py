@@ -30,6 +30,7 @@ class TurnState(ABC):
         self.typed = typed
         self.start: int | None = None
         """The `seq` of its TurnStart. A command that does no work never gets one, nor a receipt."""
+        self.seconds: float | None = None
         self.status: TurnStatus = "done"
         self.error: str | None = None
         self.answer = ""
@@ -53,7 +54,8 @@ class TurnState(ABC):
 
     @property
     def result(self) -> Result:
-        return Result(self.status, self.answer, Usage.total(self.usages), self.receipt, self.error, self.start)
+        usage = Usage.total(self.usages)
+        return Result(self.status, self.answer, usage, self.receipt, self.error, self.start, self.seconds)
 
     def mark(self, status: TurnStatus, error: str | None = None) -> None:
         """Note that a status applies. The gravest one is the turn's."""

@@ -235,3 +235,33 @@ def test_a_named_theme_and_the_users_own(start, project, config, colour):
 def test_a_faulty_theme_is_named_and_the_usual_one_is_used(start, project):
     project.config('theme = "mine"\n[themes.mine]\naccent = "pink"')
     start().wait("'pink' is no colour")
+
+
+def test_a_search_with_no_match_is_one_more_read(start, project, model):
+    project.write("a.py", "x = 1\n")
+    searches = [bash("grep zebra a.py"), bash("cat a.py | grep -c zebra")]
+    model.will(call("read", path="a.py"), *searches, bash("cat a.py"), bash("cat gone; grep zebra a.py"), "Finished.")
+    terminal = start("--yolo", columns=140)
+    terminal.type("Look.")
+    terminal.wait("Finished.", READY)
+    assert "1 read, 3 commands" in terminal.text
+    assert terminal.text.count("✗") == 1 and "✗ bash cat gone" in terminal.text
+
+
+def test_a_stopped_reply_a_command_amid_it_and_a_rewind_read_the_same_after_a_restart(start, model, held):
+    model.will(held.reply("Early words.\n\nMore")._replace(reasoning="A first thought."))
+    terminal = start("--yolo")
+    terminal.type("Think.")
+    terminal.wait("More")
+    terminal.type("/version")
+    terminal.wait("Python")
+    terminal.press(ESC)
+    terminal.wait("Interrupted.", READY)
+    terminal.type("Second.")
+    terminal.wait("Done.", READY)
+    terminal.type("/rewind 1")
+    terminal.wait("returns to where you were", READY)
+    leave(terminal)
+    again = start("-c", until="returns to where you were")
+    live = terminal.text[terminal.text.index("> Think.") : terminal.text.index("> Second.")]
+    assert f"{live}> /rewind 1" in again.text and re.search(r"unchanged.* · [\d.]+ ?m?s", live)

@@ -56,7 +56,8 @@ def test_a_restart_keeps_the_model_the_mode_a_note_and_a_compaction(start, proje
     again.wait("New conversation.", READY)
     again.type("/resume " + re.search(r"conversation (\w+)\n", again.text)[1])
     again.wait("Resumed", READY)
-    assert not re.search(r"\ds · .* in, ", again.text)  # No stored turn gets the time that /resume took.
+    durations = r"[\d.]+s · .* in, "
+    assert re.findall(durations, again.text)[-1] == re.findall(durations, terminal.text)[0]
 
 
 def test_an_approval_rings_after_an_answer_and_a_long_turn_at_its_end(start, project, model, tmp_path):

@@ -47,3 +47,11 @@ def test_a_person_gets_plain_lines_with_no_escape_codes(start, model, project):
     terminal.press(ctrl("d"))
     assert terminal.ended() == 0
     assert project.read("a") == "x" and b"\x1b" not in terminal.raw
+
+
+def test_a_shell_command_shows_its_status_without_the_notes_for_the_model(project):
+    command = "!cd /; echo $((6*7)); exit 3"
+    for flags in (), ("--quiet",):
+        shown = piped(project, command, *flags).stdout.replace(command[1:], "")
+        assert shown.count("42") == 1 and "exit 3" in shown and "[" not in shown
+    assert "[exit 3]" in project.tenon("run", command, *project.model_flags).stdout

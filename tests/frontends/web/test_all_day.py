@@ -1,5 +1,6 @@
 """What must still be there after a reload, in another tab or tomorrow, in a real Chromium."""
 
+import re
 import threading
 import zipfile
 
@@ -42,6 +43,7 @@ def test_a_conversation_reads_the_same_when_it_is_reopened(page, project):
     shown = page.locator(".prompt, .call, .reply, .shown, .notice, .receipt .tag")
     live = shown.all_inner_texts()
     assert all(words in str(live) for words in ("shot.png", "gently", "beta", "42", "exit 3", "Undone"))
+    assert "[exit 3]" not in str(live)
 
     press(page, "Close, so that a terminal can resume it")
     expect(page.get_by_text("You are reading")).to_be_visible()
@@ -295,3 +297,36 @@ def test_memory_follows_the_open_conversation(page, project, web, db, tmp_path):
     expect(page.get_by_role("dialog")).to_contain_text("has been replaced by")
     press(page, "Cancel")
     expect(page.locator(".replaced .fact")).to_have_text("The deploy target is staging")
+
+
+def test_a_draft_outlasts_its_tab(page, project):
+    attach(page, project, "why.txt", "Because.")
+    page.get_by_label("Prompt").fill("Half written")
+    address = page.url
+    assert page.evaluate("localStorage.getItem('chat')") in address  # where the side panel opens
+    page.close()
+    again = page.context.new_page()
+    again.goto(address)
+    expect(again.get_by_label("Prompt")).to_have_value("Half written")
+    expect(again.locator(".chip")).to_have_text("why.txt")
+
+
+def test_a_command_amid_a_reply_and_a_rewind_keep_their_places(page, project):
+    go = threading.Event()
+    project.write("a.txt", "alpha\n")
+    project.model.will(bash("grep zebra a.txt"), Reply(["Working."], before_end=lambda: go.wait(60)))
+    say(page, "Begin.")
+    expect(page.locator(".reply").last).to_have_text("Working.")
+    say(page, "/version")
+    expect(page.locator(".shown")).to_be_visible()
+    go.set()
+    in_order = re.compile(r"Working\..*/version.*Python.*Unchanged", re.DOTALL)
+    expect(page.locator(".thread")).to_contain_text(in_order)
+    page.reload()
+    expect(page.locator(".thread")).to_contain_text(in_order)
+    say(page, "Second.")
+    expect(page.locator(".receipt")).to_have_count(2)
+    say(page, "/rewind 1")  # The page is then drawn from the log.
+    expect(page.locator(".thread")).to_contain_text(re.compile(r"/rewind 1.*back to before", re.DOTALL))
+    expect(page.locator(".thread")).to_contain_text(in_order)
+    expect(page.locator(".mark.error")).to_have_count(0)

@@ -160,7 +160,7 @@ class Translator:
                 for message in messages:
                     if message.id not in self._waiting:
                         self._waiting.add(message.id)
-                        yield _message(_verbatim(f"Not sent: {message.text}"))
+                        yield _message(_verbatim(f"Not sent: {message.text}\n/queue remove takes it back."))
             case Undone(turns):
                 self._undone = turns
 
@@ -240,7 +240,7 @@ class Translator:
             diff = None
         yield schema.ToolCallProgress(
             tool_call_id=id,
-            status="completed" if call.status == "ok" else "failed",
+            status="completed" if call.shown_status == "ok" else "failed",
             content=list(contents(diff, root)) if diff else [text_content(_output_of(call))],
             locations=[schema.ToolCallLocation(path=str(root / diff.path), line=_first_line(diff))] if diff else None,
         )

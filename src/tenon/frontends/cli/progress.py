@@ -60,8 +60,8 @@ class Reporter:
                     self._line(self._said)
                     self._said = ""
                 self._draw(f"{who}{name} {title} ")
-            case ToolFinished(_, name, title, status, summary):
-                call = f"{who}{_MARKS[status]} {name} {one_line(title, 100)}".rstrip()
+            case ToolFinished(_, name, title, _, summary):
+                call = f"{who}{_MARKS[event.shown_status]} {name} {one_line(title, 100)}".rstrip()
                 self._line(f"{call} · {summary}" if summary else call)
 
     def _report(self, progress: Progress) -> None:

@@ -30,14 +30,14 @@ def call_rows(layout: TextLayout, call: ToolFinished) -> list[Row]:
         facts.append(duration(call.detail.seconds))
     outcome = " · ".join(filter(None, facts))
     agent = f"{call.agent} ↳ " if call.agent else ""
-    head = words(_MARKS[call.status], (agent, "dim"), (call.name, "strong"), f" {script_lines(call)[0]}".rstrip())
+    head = words(_MARKS[call.shown_status], (agent, "dim"), (call.name, "strong"), f" {script_lines(call)[0]}".rstrip())
     size = cell_len(outcome) + len(" · ")
     is_message = call.status != "ok" and not isinstance(call.detail, Ran)
     if head.cell_len + size <= layout.width or (size <= layout.room_for_end and not is_message):
         return [layout.line(head, end=(outcome and f" · {outcome}", "dim"))]
     if not outcome:
         return [layout.line(head)]
-    return [layout.line(head, end=(f" · {_STATUSES[call.status]}", "dim")), *layout.wrap((outcome, "dim"))]
+    return [layout.line(head, end=(f" · {_STATUSES[call.shown_status]}", "dim")), *layout.wrap((outcome, "dim"))]
 
 
 def script_rows(layout: TextLayout, call: ToolFinished) -> list[Row]:

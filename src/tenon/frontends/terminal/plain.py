@@ -57,6 +57,7 @@ class Lines:
         self._wanted = asyncio.Event()
         self._modes = ExitStack()
         self._said: set[str] = set()
+        self._last_call: ToolFinished | None = None
         self._progress = ""
         self._undone: list[int] = []
         self._exit_code = 0
@@ -171,14 +172,16 @@ class Lines:
                 self._report(who + text)
             case Notice(text, level):
                 self._write(f"{level}: {who}{text}")
-            case ToolFinished(_, name, title, status, summary, _, detail):
-                self._report(f"{who}{name} {title}".rstrip() + f": {status}" + (summary and f", {summary}"))
+            case ToolFinished(_, name, title, _, summary, _, detail):
+                self._last_call = event
+                status = event.shown_status + (summary and f", {summary}")
+                self._report(f"{who}{name} {title}".rstrip() + f": {status}")
                 self._report(as_text(detail) if isinstance(detail, Diff | Todos) and not who else "")
             case Progress(text) if text != self._progress:
                 self._progress = text
                 self._report(who + text)
             case Shown(detail, data):
-                self._say(as_text(detail))
+                self._command_output(as_text(detail))
                 copied = clipboard_text(data)
                 if copied and os.isatty(1):
                     print(clipboard_sequence(copied), end="", flush=True)
@@ -206,6 +209,17 @@ class Lines:
         if result.receipt:
             label = "receipt, since undone" if result.turn in self._undone else "receipt"
             self._report(f"{label}: {as_lines(result.receipt)}")
+
+    def _command_output(self, text: str) -> None:
+        """A `!command` returns what the model got, whose notes stay off the screen."""
+        call = self._last_call
+        if not call or call.text != text:
+            self._say(text)
+            return
+        self._said.add(text.strip())
+        self._write(call.output)
+        if self._invocation.quiet and call.status != "ok":  # The call's own line, which has the status, was left out.
+            self._write(call.summary)
 
     def _say(self, text: str) -> None:
         self._said.add(text.strip())

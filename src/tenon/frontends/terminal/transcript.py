@@ -269,7 +269,7 @@ class Transcript:
             rows += self._command_output(self.detail(Plain(call.output)))
         elif isinstance(detail, Ran):
             rows += self._folded(script_rows(self._layout, call), SCRIPT_ROWS, title)
-            rows += self._output(call.output, OUTPUT_ROWS.get(call.status, 0), title)
+            rows += self._output(call.output, OUTPUT_ROWS.get(call.shown_status, 0), title)
         elif isinstance(detail, Diff) and call.id != self.diff_seen:
             changes = self._diff(detail, named=False)
         elif isinstance(detail, Markdown | Plain | Table):
@@ -329,9 +329,7 @@ class Transcript:
             self.show(Notice(result.error, "warning" if result.status in ("blocked", "limit") else "error"))
         elif result.status == "interrupted":
             self.show(Notice("Interrupted.", "warning"))
-        began = self.activity.began
-        seconds = None if began is None else time.monotonic() - began
-        self._scrollback.add(blocks.receipt(self._layout, result, seconds, undone=result.turn in self._undone))
+        self._scrollback.add(blocks.receipt(self._layout, result, result.seconds, undone=result.turn in self._undone))
         self._replies = set()
         self._output_text = ""
         self._streamed = self._own_command = self._attaching = False

@@ -13,13 +13,16 @@ from msgspec.structs import replace
 
 from tenon.core.events import (
     Answered,
+    Entered,
     Event,
+    Notice,
     Opened,
     Progress,
     Question,
     Queue,
     Replied,
     Result,
+    Shown,
     Status,
     TextDelta,
     ToolFinished,
@@ -80,11 +83,15 @@ class Feed:
         self._earlier, events = history(self._session.log)
         for event in events:
             self._keep(event)
+        for event in self._session.recorder.held:
+            self._keep(event)
         self._replayed = len(self._events)
         self._keep(self._session.queue.state, "queue")
         self._keep_status(self._session.status())
 
     def add(self, event: Event) -> None:
+        if isinstance(event, Entered | Notice | Shown):  # A reply's deltas stay, to hold its place before this.
+            self._passing.pop(("reply", None), None)
         match event:
             case Opened():
                 self._restart()

@@ -3,7 +3,7 @@
 import { useData } from "../api.js";
 import { count, dollars, isCommand } from "../format.js";
 import { IconButton } from "../icons.js";
-import { html, useLayoutEffect, useRef } from "../ui.js";
+import { html, useEffect, useLayoutEffect, useRef } from "../ui.js";
 import { Attachments, attachFile, detach } from "./attachments.js";
 import { draftOf } from "./drafts.js";
 import { useMenu } from "./menu.js";
@@ -27,6 +27,8 @@ export function Composer({ id, status, asking, say, send, stop }) {
   const draft = draftOf(id);
   const text = draft.text.use();
   const files = draft.files.use();
+  const drafted = text.length + files.length > 0;
+  useEffect(() => void (drafted && localStorage.setItem("chat", id)), [drafted]); // the side panel opens on it again
   const { commands = [], modes = [status.mode] } = useData(`/sessions/${id}/commands`, status.busy).data ?? {};
   const [field, picker] = [useRef(), useRef()];
   const menu = useMenu(id, commands, text, field);

@@ -1,4 +1,4 @@
-// What the user has written or attached and not yet sent. Each conversation has its own, and it outlives a reload.
+// What the user has written or attached and not yet sent. Each conversation has its own, and it outlives the tab.
 import { complain } from "../overlays.js";
 import { shared } from "../ui.js";
 
@@ -17,7 +17,7 @@ const done = (request) =>
 
 let database;
 
-/** Attachments can be larger than `sessionStorage` allows. */
+/** Attachments can be larger than `localStorage` allows. */
 async function attachmentStore() {
   if (!database) {
     const opening = indexedDB.open("drafts");
@@ -27,9 +27,24 @@ async function attachmentStore() {
   return (await database).transaction(STORE, "readwrite").objectStore(STORE);
 }
 
+/** Returns whether the browser had room for it. */
+function storeText(id, text) {
+  localStorage.removeItem(`draft ${id}`);
+  if (text.length > MAX_KEPT_CHARACTERS) return false;
+  try {
+    if (text) localStorage.setItem(`draft ${id}`, text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+let lastWasKept = true;
+
 function keepText(id, text) {
-  sessionStorage.removeItem(`draft ${id}`);
-  if (text && text.length <= MAX_KEPT_CHARACTERS) sessionStorage.setItem(`draft ${id}`, text);
+  const kept = storeText(id, text);
+  if (lastWasKept && !kept) complain(new Error("This draft is too long to keep. Send it before you close the page."));
+  lastWasKept = kept;
 }
 
 async function keepFiles(id, files) {
@@ -47,7 +62,7 @@ async function loadFiles(id, files) {
 /** `{text, files}`, both shared. A file is `{label, parts, untrusted}`, with null parts while the server reads it. */
 export function draftOf(id) {
   if (!drafts.has(id)) {
-    const draft = { text: shared(sessionStorage.getItem(`draft ${id}`) ?? ""), files: shared([]) };
+    const draft = { text: shared(localStorage.getItem(`draft ${id}`) ?? ""), files: shared([]) };
     draft.text.watch((text) => keepText(id, text));
     draft.loaded = loadFiles(id, draft.files).catch(complain);
     drafts.set(id, draft);

@@ -40,6 +40,15 @@ function close(thread, test) {
 const isThought = (event) => (item) => item.type === "thought" && item.agent === event.agent;
 const isCall = (event) => (item) => item.type === "call" && item.id === event.id;
 
+/** A `!command` returns what the model got, which ends with notes that are not for the screen. */
+function withoutNotes(shown, call) {
+  if (!shown.final || !call?.note_lines) return shown;
+  const notes = call.text.split("\n").slice(-call.note_lines).join("\n");
+  if (!shown.detail.text?.endsWith(notes)) return shown;
+  const text = shown.detail.text.slice(0, -notes.length).trimEnd() || call.summary;
+  return { ...shown, detail: { ...shown.detail, text } };
+}
+
 const STEPS = {
   entered: (thread, event) => add(thread, event, { type: isCommand(event.text) ? "command" : "prompt", entered: true }),
   prompt(thread, event) {
@@ -55,7 +64,7 @@ const STEPS = {
   queue: (thread, event) => (thread.queue = event.messages),
   undone: (thread, event) => (thread.undone = event),
   notice: add,
-  shown: add,
+  shown: (thread, event) => add(thread, withoutNotes(event, thread.items.findLast(({ type }) => type === "call"))),
   delta(thread, event) {
     const type = event.reasoning ? "thought" : "reply";
     if (!event.reasoning) close(thread, isThought(event));
@@ -71,7 +80,10 @@ const STEPS = {
     const more = ({ text }) => ({ type: "call", open: true, text: (text + event.text).slice(-MAX_LIVE_CHARACTERS) });
     update(thread, event, isCall(event), more);
   },
-  tool_end: (thread, event) => update(thread, event, isCall(event), () => ({ ...event, type: "call", open: false })),
+  tool_end(thread, event) {
+    const status = event.read_only ? "ok" : event.status; // a search that found nothing has not failed
+    update(thread, event, isCall(event), () => ({ ...event, status, type: "call", open: false }));
+  },
   question: (thread, event) => (thread.question = event),
   answered: (thread) => (thread.question = null),
   progress: (thread, event) => (thread.progress = event),
