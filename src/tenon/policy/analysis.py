@@ -14,6 +14,7 @@ from tenon.policy import listings
 from tenon.policy.access import Access, accesses, deleted_by_find, redirection
 from tenon.policy.calls import Call, read_call
 from tenon.policy.commands import MAX_WRAPPERS, wrapped
+from tenon.policy.git_config import configured_program
 from tenon.policy.parts import Kind, Part, altering_variables, discards_changes, kind_of
 from tenon.policy.places import within
 from tenon.policy.programs import program_table
@@ -286,6 +287,8 @@ class _Shell:
             kind = "other"
         part = Part(call, written, kind, cwd, bool(altering_variables(context.settings)), context.launched)
         part.trusts_disk = call.has(call.program.script_file)
+        if kind in ("read", "files") and call.name.startswith("git "):
+            part.configured = configured_program(cwd)
         self.analysis.parts.append(part)
         found = list(accesses(call, cwd, wraps=wraps))
         if _find_deletes(call):

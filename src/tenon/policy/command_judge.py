@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tenon.core.text import one_line
 from tenon.policy.access import Access
@@ -19,6 +20,8 @@ from tenon.policy.ruling import FILE_COMMANDS, Concern
 from tenon.policy.secret_files import looks_secret
 from tenon.policy.walk import DEPENDENCY_FOLDERS, MAX_WALK, TooManyFiles, Walk, reached
 from tenon.policy.words import Unresolved
+
+MAX_CAUSE = 300
 
 
 class CommandJudge(Struct, frozen=True):
@@ -114,6 +117,9 @@ class CommandJudge(Struct, frozen=True):
         rule = offered_rule(part, self.analysis, is_file_command=self._is_covered_file_command(part))
         if part.destructive:
             yield self.judge.asking(f"{shown} is destructive", None, rule, self.script)
+        elif part.configured:
+            reason = f"it runs {shown}, and {one_line(part.configured.cause, MAX_CAUSE)}"
+            yield self.judge.asking(reason, "--allow-process", rule, self.script)
         else:
             yield self.judge.asking(f"it runs {shown}", "--allow-process", rule, self.script, routine=True)
 
@@ -128,7 +134,7 @@ class CommandJudge(Struct, frozen=True):
         return self.judge.allows("bash", lambda rule: rule.text == FILE_COMMANDS)
 
     def _is_covered_file_command(self, part: Part) -> bool:
-        if part.kind != "files" or part.destructive:
+        if part.kind != "files" or part.destructive or part.configured:
             return False
         return all(self._is_covered(access) for access in part.accesses if access.use == "write")
 
@@ -220,6 +226,15 @@ class CommandJudge(Struct, frozen=True):
             return
         rule = path_rule("Edit", judge.places.in_project(real), folder=False)
         yield judge.asking(f"there is no undo for {judge.places.show(real)}, as {why}", None, rule)
+
+
+def accepting_programs(analysis: Analysis, accepts: Callable[[Path], bool]) -> Analysis:
+    """The analysis, with no regard for the programs that are named by the repositories that `accepts` takes."""
+    parts = []
+    for part in analysis.parts:
+        is_accepted = part.configured is not None and accepts(part.configured.repository)
+        parts.append(replace(part, configured=None) if is_accepted else part)
+    return replace(analysis, parts=parts)
 
 
 def _quoted(command: str) -> str:

@@ -16,6 +16,7 @@ from tenon.core.effects import Delegate, Effect, Fetch, Mcp, Read, Run, Unknown,
 from tenon.core.errors import UsageError
 from tenon.policy.confirm import needs_confirmation
 from tenon.policy.judge import Judge
+from tenon.policy.layout import repository_of
 from tenon.policy.places import Places
 from tenon.policy.rulebook import CONVERSATION, SAVED, TURN, Rulebook
 from tenon.policy.rules import Rule
@@ -47,6 +48,8 @@ class Gate:
         settings: PolicySettings,
         rule_sources: Sequence[tuple[Path, Permissions]],
         machine: Machine,
+        *,
+        trusted: bool = False,
     ) -> None:
         """`rule_sources` are the settings files, each with those of its rules that count."""
         root = root.resolve()
@@ -59,6 +62,8 @@ class Gate:
         self._parent: Gate | None = None
         self.mode = settings.mode
         self._machine = machine
+        self._trusted_repository = repository_of(root) if trusted else None
+        """Its git settings may name programs. Those of a repository inside it may not."""
         self._has_tried_sandbox = False
 
     @property
@@ -274,27 +279,32 @@ class Gate:
 
     def _run(self, judge: Judge, run: Run, git: Mapping[str, Mapping[str, str]]) -> Ruling:
         from tenon.policy.analysis import analysis_of
-        from tenon.policy.command_judge import CommandJudge
+        from tenon.policy.command_judge import CommandJudge, accepting_programs
         from tenon.policy.confinement import mistaken_tmp, why_outside
 
-        analysis = analysis_of(run)
+        if_unconfined = accepting_programs(analysis_of(run), self._is_trusted)
+        if_confined = accepting_programs(if_unconfined, lambda _top: True)
         planning = judge.mode == "plan"
         available = self._has_sandbox()
         obstacle = None
         if available and judge.mode not in ("plan", "yolo"):
-            obstacle = why_outside(analysis, self.places, git)
+            obstacle = why_outside(if_confined, self.places, git)
         confined = available and not run.unsandboxed and not obstacle
+        analysis = if_confined if confined else if_unconfined
         by_mode = available and judge.mode in ("plan", "auto") and not judge.confirming
         granted = by_mode or judge.granted("--allow-process")
         why_uncovered = partial(self._machine.why_uncovered, Path(self.places.root))
         concerns = list(CommandJudge(judge, run.command, analysis, granted, confined, why_uncovered).concerns())
-        if planning and analysis.read_only and concerns and not self.wants_sandbox:
+        if planning and if_unconfined.read_only and concerns and not self.wants_sandbox:
             return Ruling(tuple(concerns))  # the sandbox would hide the very file that the user is asked about
         if available and not confined and judge.mode != "yolo":
             concerns += mistaken_tmp(analysis, self.places, meant_outside=run.unsandboxed)
         if not confined:
             concerns[:0] = self._unconfined(run, obstacle, analysis.read_only)
         return Ruling(tuple(concerns), confined, self.missing_sandbox(), read_only=planning and confined)
+
+    def _is_trusted(self, repository: Path) -> bool:
+        return Path(self.places.in_project(str(repository))) == self._trusted_repository
 
     def _has_sandbox(self) -> bool:
         return (self.wants_sandbox or self.mode == "plan") and not self.why_no_sandbox()

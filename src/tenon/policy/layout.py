@@ -65,15 +65,15 @@ def repository_of(start: Path) -> Path | None:
 
 def _main_checkout(top: Path) -> Path | None:
     """The repository must name the worktree in return, or any folder could claim the trust of another."""
-    entry = _follow(top / ".git", "gitdir:")
+    entry = follow_pointer(top / ".git", "gitdir:")
     if entry is None or entry.parent.parts[-2:] != (".git", "worktrees"):
         return None
-    if _follow(entry / "gitdir", "") != top.resolve() / ".git":
+    if follow_pointer(entry / "gitdir", "") != top.resolve() / ".git":
         return None
     return entry.parents[2]
 
 
-def _follow(pointer: Path, prefix: str) -> Path | None:
+def follow_pointer(pointer: Path, prefix: str) -> Path | None:
     """Where one of git's one-line files points."""
     if not os.path.isfile(pointer):
         return None

@@ -11,6 +11,7 @@ from tenon.core.text import decode
 from tenon.policy.access import Access, repository_top
 from tenon.policy.calls import Call, read_call
 from tenon.policy.commands import MAX_WRAPPERS, wrapped
+from tenon.policy.git_config import ConfiguredProgram
 from tenon.policy.programs import program_table
 from tenon.policy.words import Unresolved
 
@@ -41,10 +42,12 @@ class Part(Struct):
     """Those of its words, without its redirections."""
     trusts_disk: bool = False
     """Its kind was told from what is on disk now, and so holds only if the script changes nothing."""
+    configured: ConfiguredProgram | None = None
+    """It is a git command that may do more than its kind says, because its repository names a program."""
 
     @property
     def read_only(self) -> bool:
-        return self.kind == "read"
+        return self.kind == "read" and not self.configured
 
 
 def kind_of(call: Call, cwd: str, settings: Sequence[str]) -> Kind:
