@@ -13,6 +13,7 @@ from tenon.core.text import decode
 from tenon.providers.presets import PRESETS
 from tenon.providers.settings import ModelSettings
 
+SEARCH_KEY_VARIABLES = ("OLLAMA_API_KEY", "SERPER_API_KEY")
 MIN_SECRET_CHARS = 8
 """Anything shorter is a placeholder such as `none`, and masking it would mangle ordinary text."""
 
@@ -27,9 +28,9 @@ class Key(msgspec.Struct, frozen=True):
 
 
 def key_variables(settings: ModelSettings) -> frozenset[str]:
-    """The environment variables that hold a model service's key, and so are hidden from commands."""
+    """The environment variables that hold the key of a model or search service, and so are hidden from commands."""
     named = {config.key_env for config in settings.models.values() if config.key_env}
-    return frozenset(named.union(*(preset.key_variables for preset in PRESETS.values())))
+    return frozenset(named.union(SEARCH_KEY_VARIABLES, *(preset.key_variables for preset in PRESETS.values())))
 
 
 def known_secrets(settings: ModelSettings, home: Path) -> list[str]:

@@ -1,6 +1,5 @@
 """The web: `web_fetch`, `web_search`, and `@https://...` in a prompt."""
 
-import os
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -26,7 +25,6 @@ def setup(api: Extension) -> None:
     api.settings(WebSettings)
     api.tool(web_fetch, effects=lambda args, _action: [Fetch(with_scheme(args.url))], concurrency="with_reads")
     api.tool(web_search, effects=lambda _args, _action: [Fetch("", search=True)], concurrency="with_reads")
-    api.on_start(_hide_key)
     for prefix in ("http://", "https://"):
         api.mention(prefix, _attach)
 
@@ -49,10 +47,6 @@ def with_scheme(url: str) -> str:
     if "://" in url:
         return url.strip()
     return f"https://{url.strip()}"
-
-
-async def _hide_key(session: Session) -> None:
-    session.host.secrets.add([os.environ.get("SERPER_API_KEY", "").strip()])
 
 
 async def _attach(session: Session, url: str) -> Sequence[UserPart]:
