@@ -129,3 +129,27 @@ async def test_too_many_files_are_refused_with_a_way_out(project, monkeypatch):
     project.write("a.py"), project.write("b.md")
     assert "--ext" in (await project.turn(prompt="/index build")).error
     assert (await data(project, "/index build --ext py"))["files"] == 1
+
+
+KEY = "ghp_" + "q7zx" * 9
+WITH_KEY = f'TOKEN = "{KEY}"\n\ndef connect(token="{KEY}"):\n    pass\n'
+
+
+def stored(project):
+    return b"".join(file.read_bytes() for file in (project.home / "index").iterdir()).lower()
+
+
+async def test_a_key_in_a_source_file_is_not_stored(project):
+    project.write("a.py", WITH_KEY)
+    hit = (await data(project, "/search connect"))[0]
+    assert (hit["symbol"], hit["line"]) == ("connect", 3) and b"q7zx" not in stored(project)
+
+
+async def test_nothing_stays_of_an_index_in_an_older_format(project, monkeypatch):
+    project.write("a.py", WITH_KEY)
+    with monkeypatch.context() as older:
+        older.setattr(update, "FORMAT", 4)
+        older.setattr(update.Sources, "masked", lambda _self, source: source)
+        await data(project, "/index build")
+    assert b"q7zx" in stored(project)
+    assert await data(project, "/search connect") and b"q7zx" not in stored(project)

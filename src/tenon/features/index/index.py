@@ -31,7 +31,8 @@ async def in_thread(work: Callable[..., T], *args: object) -> T:
 
 
 def sources_of(session: Session) -> Sources:
-    return Sources(session.workspace.files, session.config.read(IndexSettings).index, session.gate.may_read)
+    options = session.config.read(IndexSettings).index
+    return Sources(session.workspace.files, options, session.gate.may_read, session.host.secrets)
 
 
 def plain_extensions(given: list[str]) -> list[str]:

@@ -66,7 +66,7 @@ def _gists(index: Index, path: bytes) -> list[tuple[int, str]]:
     name = os.fsdecode(path)
     try:
         source = index.sources.read(name)
-        parsed = parse(source, indexed_language(name))
+        parsed = parse(index.sources.masked(source), indexed_language(name))
     except Skipped:
         return []
     rows = index.store.rows(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.languages import extension_of
+from tenon.core.secrets import HIDDEN, Secrets
 from tenon.features.index.settings import IndexOptions
 from tenon.workspace.files import Files
 from tenon.workspace.snapshots.generated import holds_dependencies
@@ -36,11 +37,12 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 
 class Sources:
-    def __init__(self, files: Files, options: IndexOptions, may_read: Callable[[Path], bool]) -> None:
+    def __init__(self, files: Files, options: IndexOptions, may_read: Callable[[Path], bool], secrets: Secrets) -> None:
         self.root = files.root
         self.options = options
         self._files = files
         self._may_read = may_read
+        self._secrets = secrets
 
     @property
     def recipe(self) -> str:
@@ -80,6 +82,18 @@ class Sources:
         except TenonError:
             raise Skipped("unreadable") from None
         return self.text_of(name, data)
+
+    def masked(self, source: bytes) -> bytes:
+        """What may be stored of a source: a mask stands for each secret, and every line keeps its number."""
+        text = source.decode()
+        pieces = []
+        start = 0
+        for finding in self._secrets.find(text):
+            pieces += [text[start : finding.start], HIDDEN, "\n" * text.count("\n", finding.start, finding.end)]
+            start = finding.end
+        if not pieces:
+            return source
+        return "".join([*pieces, text[start:]]).encode()
 
     def text_of(self, name: str, data: bytes) -> bytes:
         try:

@@ -135,6 +135,13 @@ class IndexStore(Database):
         for path, symbols, calls, imports in rows:
             yield FileOutline(os.fsdecode(path), decode(symbols, type=list[Symbol]), decode(calls), decode(imports))
 
+    def erase(self) -> None:
+        """Remove every file, and leave nothing of its text on disk."""
+        with self.transaction():
+            self.run("DELETE FROM terms")
+            self.run("DELETE FROM files")
+        self.shrink()
+
     def shrink(self) -> None:
         self.drop_unused_vectors()
         self.run("INSERT INTO terms (terms) VALUES ('optimize')")

@@ -12,8 +12,8 @@ from tenon.features.index.sources import Skipped, Sources
 from tenon.features.index.store import SYNTAX_ERRORS, IndexStore, Known
 from tenon.workspace.files import version_of
 
-FORMAT = 4
-"""Raise it when parsing or the terms change: every file is then read again."""
+FORMAT = 5
+"""Raise it when parsing or the terms change: the index is then emptied and built again."""
 STEP_SECONDS = 0.2
 STEPS_PER_COMMIT = 10
 """An interrupt loses no more. Each commit leaves the keyword index a segment more to merge."""
@@ -31,7 +31,11 @@ class Update(Struct):
 
 def update(store: IndexStore, sources: Sources, names: Sequence[str]) -> Generator[Update, None, None]:
     """Make the index hold exactly `names`. Yields the same `Update` after each step, and at least once."""
-    if store.get("recipe", str) != (recipe := f"{FORMAT} {sources.recipe}"):
+    recipe = f"{FORMAT} {sources.recipe}"
+    earlier = store.get("recipe", str)
+    if earlier and not earlier.startswith(f"{FORMAT} "):
+        store.erase()
+    if earlier != recipe:
         with store.transaction():
             store.run("UPDATE files SET stamp = '', version = '', problem = ''")
             store.put("recipe", recipe)
@@ -101,7 +105,7 @@ def _look_at(store: IndexStore, sources: Sources, name: str, stamp: str, before:
             if stamp != before.stamp:
                 store.restamp(name, stamp)
             return False
-        parsed = parse(source, indexed_language(name))
+        parsed = parse(sources.masked(source), indexed_language(name))
         if parsed.has_errors and not (parsed.symbols or parsed.calls or parsed.imports):
             raise Skipped("broken")
         now = Known(stamp, version, SYNTAX_ERRORS if parsed.has_errors else "")
