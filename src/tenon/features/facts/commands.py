@@ -38,7 +38,7 @@ async def show(session: Session, found: Survey) -> Shown:
 
 async def map_folder(session: Session, folder: str) -> Shown:
     """Names only, the shallowest folders first if there are too many to show."""
-    start = session.workspace.resolve(folder).resolve()
+    start = session.workspace.resolve_typed(folder).resolve()
     if not (start.is_dir() and start.is_relative_to(session.root)):
         raise UsageError(f"{folder} is not a folder of this project; `/facts map` shows them")
     found = await find_files(start)

@@ -31,10 +31,10 @@ async def search(session: Session, given: SearchArgs) -> Shown:
 
 
 async def outline(session: Session, given: OutlineArgs) -> str:
-    path = session.workspace.resolve(given.path)
+    path = session.workspace.resolve_typed(given.path)
     if path.is_file() and not session.gate.may_read(path):
         raise UsageError(f"{given.path} is protected, or outside the folders that may be read")
     try:
-        return (await outlines.outline(session, given, MAX_SHOWN)).text
+        return (await outlines.outline_of(session, path, given, MAX_SHOWN)).text
     except ToolError as error:
         raise UsageError(str(error)) from None

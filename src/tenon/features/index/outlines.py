@@ -35,10 +35,12 @@ MAX_DOC_DISTANCE = 40
 _NOTE = 120
 
 
-async def outline(session: Session, args: OutlineArgs, limit: int | None = None) -> Outcome:
-    """`limit` is the most characters that the reader takes, by default those of one tool result."""
-    path = session.workspace.resolve(args.path or ".")
-    limit = limit or session.result_limit
+async def outline(session: Session, args: OutlineArgs) -> Outcome:
+    return await outline_of(session, session.workspace.resolve(args.path or "."), args, session.result_limit)
+
+
+async def outline_of(session: Session, path: Path, args: OutlineArgs, limit: int) -> Outcome:
+    """`limit` is the most characters that the reader takes."""
     if not args.name.strip() and not os.path.isdir(path):
         return await in_thread(_of_file, session, path, limit)
     async with opened(session) as index:

@@ -1,5 +1,6 @@
 """`/remember`, `/memory` and `/forget`."""
 
+import os
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -173,7 +174,7 @@ async def _export(view: MemoryView, given: ExportFacts) -> Shown:
     facts = view.memory.facts(_scope(view, given.scope))[::-1]
     if not given.file:
         return Shown(Plain(documents.export(facts)), documents.Export(documents.SCHEMA, facts))
-    path = view.session.workspace.resolve_typed(given.file)
+    path = view.session.root / os.path.expanduser(given.file)
     await create_file(view.session, path, f"{documents.export(facts)}\n")
     return Shown(Plain(f"Wrote {count(facts)} to {path}"))
 

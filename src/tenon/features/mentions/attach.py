@@ -1,6 +1,7 @@
 """Turns mentions into attachments. Each is an action that the user asked for: it needs no approval, and obeys rules."""
 
 import os
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -53,13 +54,14 @@ async def attach_all(session: Session, draft: Draft) -> list[Seen]:
 def _resolve(session: Session, text: str) -> list[Mentioned | _Served | str]:
     """The commands, and the places that exist, each once and in order."""
     wanted: dict[Mentioned | _Served | str, None] = {}
+    resolve = session.workspace.resolve_typed
     for mention in find_mentions(text):
         if isinstance(mention, CommandMention):
             if not mention.command or not mention.command.strip():
                 raise UsageError('@cmd: needs a command between two quotes, as in @cmd:"git diff"')
             wanted[mention.command] = None
-        elif place := next((p for p in mention.readings if os.path.exists(session.workspace.resolve(p.path))), None):
-            name = session.workspace.files.name(session.workspace.resolve(place.path))
+        elif place := next((each for each in mention.readings if os.path.exists(resolve(each.path))), None):
+            name = session.workspace.files.name(resolve(place.path))
             wanted[Mentioned(name, place.first, place.lines)] = None
         elif served := _served(session, without_punctuation(mention.readings[0].path)):
             wanted[served] = None
@@ -78,15 +80,19 @@ def _label(session: Session, wanted: Mentioned | _Served | str) -> str:
         return wanted.word
     if isinstance(wanted, str):
         return f"$ {wanted}"
-    if os.path.isdir(session.root / wanted.path):
+    if os.path.isdir(_path_of(session, wanted)):
         return f"{wanted.path}/"
     if wanted.lines:
         return f"{wanted.path}:{wanted.first}-{wanted.first + wanted.lines - 1}"
     return wanted.path
 
 
+def _path_of(session: Session, place: Mentioned) -> Path:
+    return session.workspace.resolve_typed(str(session.root / place.path))
+
+
 async def _view(session: Session, place: Mentioned, label: str) -> FileView:
-    path = session.root / place.path
+    path = _path_of(session, place)
     views = []
 
     async def read() -> Outcome:

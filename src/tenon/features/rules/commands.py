@@ -13,7 +13,7 @@ from tenon.features.rules.loader import Loader
 
 
 def explain(session: Session, typed: str) -> Shown:
-    path = Path(os.path.normpath(session.workspace.resolve(typed)))
+    path = Path(os.path.normpath(session.workspace.resolve_typed(typed)))
     loader = Loader(session)
     outer = loader.outer()
     known = len(loader.problems)

@@ -1,5 +1,6 @@
 """`tenon sessions`."""
 
+import os
 from pathlib import Path
 
 from tenon.core.details import Markdown, Plain, Table
@@ -35,7 +36,8 @@ async def sessions(session: Session, args: SessionsArgs) -> Output:
 async def export(session: Session, file: str) -> str:
     if not session.log.stored:
         raise UsageError("this conversation is empty, so there is nothing to export yet")
-    return await _write(session, session.log, session.workspace.resolve(file or f"tenon-{session.id}.md"), None)
+    path = session.root / os.path.expanduser(file or f"tenon-{session.id}.md")
+    return await _write(session, session.log, path, None)
 
 
 def _find(session: Session, keys: list[str]) -> list[Conversation]:

@@ -80,7 +80,7 @@ def _validate(session: Session, given: list[str]) -> Shown:
     """Reading runs nothing, so an untrusted project's skills are checked too."""
     errors: list[str] = []
     notes: list[str] = []
-    places = [session.workspace.resolve(path) for path in given]
+    places = [session.workspace.resolve_typed(path) for path in given]
     paths: list[Path] = []
     if not places:
         places = [folder.path for folder in document_folders(session.config, "skills", untrusted_too=True)]
