@@ -43,7 +43,7 @@ def main() -> None:
     if unknown := set(options.only or ()) - {task.id for task in tasks}:
         sys.exit(f"{options.tasks} has no task {', '.join(sorted(unknown))}")
     agents = options.agent or list(AGENTS)
-    done = {(result.agent, result.task) for result in _results(options.results)}
+    done = {(result.agent, result.task) for result in results_in(options.results)}
     pending = [(agent, task) for agent in agents for task in tasks if (agent, task.id) not in done]
     if pending:
         for peer in sorted({agent for agent, _ in pending} & set(peers.PINNED)):
@@ -51,16 +51,16 @@ def main() -> None:
         peers.isolate()
         logs = options.results.absolute().with_suffix(".logs")
         logs.mkdir(parents=True, exist_ok=True)
-        with _server(options.gguf, options.modelfile, logs / "server.log"):
-            _wait_until_idle()
+        with serving(options.gguf, options.modelfile, logs / "server.log"):
+            wait_until_idle()
             for agent, task in pending:
                 result = attempt(agent, task, options, logs)
                 if result.timed_out:
-                    _wait_until_idle()
+                    wait_until_idle()
                 with options.results.open("ab") as file:
                     file.write(msgspec.json.encode(result) + b"\n")
                 print(f"{task.id} {agent}: {'solved' if result.solved else 'failed'}, {result.seconds} s", flush=True)
-    print(table([result for result in _results(options.results) if result.task in {task.id for task in tasks}]))
+    print(table([result for result in results_in(options.results) if result.task in {task.id for task in tasks}]))
 
 
 def _options() -> argparse.Namespace:
@@ -92,12 +92,12 @@ def load(path: Path) -> list[Task]:
         sys.exit(f"{path}: {error}")
 
 
-def _results(path: Path) -> list[Result]:
+def results_in(path: Path) -> list[Result]:
     return msgspec.json.Decoder(Result).decode_lines(path.read_bytes()) if path.exists() else []
 
 
 @contextmanager
-def _server(gguf: Path, modelfile: Path, log: Path) -> Iterator[None]:
+def serving(gguf: Path, modelfile: Path, log: Path) -> Iterator[None]:
     """Ollama, since its conda-forge build uses the processor's vector instructions and llama.cpp's does not."""
     limits = f"PARAMETER num_ctx {WINDOW}\nPARAMETER num_predict {MAX_REPLY_TOKENS}\n"
     with tempfile.TemporaryDirectory() as home, log.open("w") as output:
@@ -118,7 +118,7 @@ def _server(gguf: Path, modelfile: Path, log: Path) -> Iterator[None]:
                 server.terminate()
 
 
-def _wait_until_idle() -> None:
+def wait_until_idle() -> None:
     """Neither loading the model nor a request that one agent left behind may use up the time of the next."""
     body = {"model": MODEL, "prompt": "Hello", "stream": False, "options": {"num_predict": 1}}
     with suppress(OSError), closing(HTTPConnection(HOST, timeout=SERVER_SECONDS)) as connection:
@@ -159,7 +159,7 @@ def _write(folder: Path, files: dict[str, str]) -> None:
 
 def table(results: list[Result]) -> str:
     rows = ["| Agent | Solved | Out of time | Mean seconds | `verified` but failing |", "|---|---|---|---|---|"]
-    for agent in AGENTS:
+    for agent in dict.fromkeys(result.agent for result in results):
         if own := [result for result in results if result.agent == agent]:
             solved, late = sum(result.solved for result in own), sum(result.timed_out for result in own)
             mean = sum(result.seconds for result in own) / len(own)
