@@ -160,7 +160,7 @@ def open_session(options: Options, *, interactive: bool = False) -> Session:
     registry = load_features(config, postponed=frozenset() if interactive else ONLY_COMMANDS)
     host = Host(config, registry, db)
     rules = [(path, found.permissions) for path, found in config.each(PolicySettings)]
-    gate = Gate(root, config.home, config.read(PolicySettings), rules, LocalMachine())
+    gate = Gate(root, config.home, config.read(PolicySettings), rules, LocalMachine(), trusted=config.trusted)
     secrets.source = SecretWatch(secrets, root, settings.encoding, gate.book)
     log = open_log(db, root, options, settings.session)
     session = Session(host, config, log, gate, Channel(interactive), root, TurnRunner)

@@ -45,6 +45,18 @@ async def test_a_budget_lowers_the_output_cap_and_then_stops_the_turn(project, m
     assert result.exit_code == 5 and len(model.requests) == 2 and 0.9 < result.usage.cost_usd <= 1
 
 
+async def test_text_of_one_token_for_each_byte_stays_within_the_budget(project, model):
+    def dense(request):
+        prompt = sum(len(message["content"]) for message in request["messages"])
+        return Reply(["Hi."], usage=greedy(request).usage | {"prompt_tokens": prompt})
+
+    project.config(PRICED + "max_output = 8192\n")
+    model.otherwise = dense
+    async with project.session(budget=1) as session:
+        await complete(session, "7" * 50_000, purpose="test")
+        assert 0.99 < session.host.meter.spent <= 1
+
+
 async def test_parallel_requests_share_one_budget(project, model):
     project.config(PRICED + "max_output = 8192\n")
     model.otherwise = greedy

@@ -95,3 +95,18 @@ async def test_the_program_does_not_run_before_the_user_is_asked(project):
     project.sh("git init inner && git -C inner config core.fsmonitor 'touch ran #'")
     result = await project.turn(bash("git -C inner status"), mode="default")
     assert result.status == "blocked" and not (project.root / "inner/ran").exists()
+
+
+async def test_in_a_trusted_project_it_runs_unasked(project):
+    project.sh("git init && git config diff.external ./show")
+    assert (await project.turn(bash("git status"), mode="default", trust=True)).status == "done"
+
+
+async def test_a_turn_runs_no_filter_of_its_own_accord(project):
+    project.write("a.txt", "a")
+    project.write(".gitattributes", "* filter=x")
+    project.sh("git init")
+    project.commit()
+    project.sh("git config filter.x.clean 'touch ran; cat' && touch -t 200001010000 a.txt")
+    await project.turn(bash("mkdir b && touch b/c"), mode="auto-edit")
+    assert not (project.root / "ran").exists()

@@ -14,12 +14,10 @@ from tenon.core.messages import Assistant, Text, User
 from tenon.core.model import Delta, Estimate, Model, Remark, Request, Restart, Usage, Waiting
 from tenon.core.records import Spend
 from tenon.core.text import map_text, well_formed
-from tenon.core.tokens import prefix_tokens, text_tokens, tokens_of
+from tenon.core.tokens import BYTES_PER_TOKEN, prefix_tokens, text_tokens, tokens_of
 from tenon.engine.session import Session
 from tenon.providers.catalog import ServedModel
 
-WORST_CASE = 1.75
-"""Dense text, such as digits, can take this many times the tokens that we estimate."""
 SILENCE_SECONDS = 15
 """How often a wait for the model is reported."""
 log = logging.getLogger(__name__)
@@ -51,7 +49,7 @@ class Exchange:
         """The prompt is `counted` tokens that the service has counted before, and about `estimated` more."""
         session = self._session
         info = self._model.info
-        worst = counted + int(estimated * WORST_CASE)
+        worst = counted + int(estimated * BYTES_PER_TOKEN)  # however dense the text, a token is at least one byte
         while True:
             budget = session.top.settings.budget
             if budget is not None and isinstance(self._model, ServedModel):

@@ -10,6 +10,7 @@ from tenon.core.errors import TenonError
 from tenon.core.messages import User
 from tenon.core.text import one_line, plural, readable_text
 from tenon.engine import Draft, Extension, Session
+from tenon.policy.git_config import configured_program
 from tenon.workspace.bash import find_bash, is_old
 from tenon.workspace.process import run_git
 
@@ -68,7 +69,8 @@ async def _git_state(root: Path) -> str:
     try:
         index = top / ".git" / "index"
         status = None
-        if not (index.is_file() and index.stat().st_size > MAX_INDEX_BYTES):
+        is_large = index.is_file() and index.stat().st_size > MAX_INDEX_BYTES
+        if not is_large and not configured_program(str(root)):  # `git status` would run that program
             words = ("--no-optional-locks", "status", "--porcelain", "--branch", ".")
             status = await run_git(root, *words, timeout=GIT_SECONDS)
         if status is None or status.timed_out:
