@@ -52,6 +52,7 @@ async def test_permissions_adds_lists_checks_and_removes_rules(project):
     assert f"is in {config}" in await say("remove Bash(git push *)")
     await say("remove Bash(make *)")
     assert "To allow it: Bash(<checks>)" in await say("check make test")
+    assert (await say("check " + "; ".join(f"tool{n}" for n in range(9)))).endswith("and 4 more")
 
 
 async def test_rules_granted_for_a_turn_end_with_it(project):

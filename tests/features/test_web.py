@@ -128,6 +128,7 @@ async def test_search_services_are_tried_in_the_configured_order(project, model,
         for name in ("ollama", "serper"):
             monkeypatch.setattr(search, f"{name.upper()}_URL", f"{url}/{name}")
         assert "No search service is set up" in await searched("ollama", "serper", "provider")
+        assert "-m pip install 'ddgs>=" in model.results[0]
         monkeypatch.setenv("OLLAMA_API_KEY", "dummy-1")
         monkeypatch.setenv("SERPER_API_KEY", "dummy-2")
         assert "S\nhttps://s.test\nfrom searxng" in await searched("searxng", "ollama")

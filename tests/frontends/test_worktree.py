@@ -56,6 +56,11 @@ def test_the_sandbox_and_undo_work_there(repository, model):
     assert repository.sh("git log --format=%s side") == "Start\n"
 
 
+def test_an_answer_that_is_no_choice_gets_a_hint(repository):
+    leave_with(repository, ("Keep it", "maybe"), ("Answer with the number of a choice.", ""))
+    assert worktree_of(repository).exists()
+
+
 def test_merging_brings_the_work_home(repository):
     leave_with(repository, ("uncommitted changes to a.txt", "merge"))
     assert repository.read("a.txt") == "two\n" and "side" not in repository.sh("git worktree list; git branch")

@@ -210,6 +210,12 @@ def test_the_picker_comes_back_after_a_failed_first_connection(start, model, clo
         terminal.wait(outcome)
 
 
+def test_a_subcommand_gives_a_hint_for_an_answer_that_is_no_choice(start, closed_url):
+    terminal = start("connect", model=False, until="Another server", env={"OLLAMA_HOST": closed_url})
+    terminal.press("maybe\r")
+    terminal.wait("Answer with the number of a choice.")
+
+
 def test_diff_usage_restore_and_help(start, project, model):
     project.commit()
     model.will([write("a.txt", "x\n"), write("b.txt", "y\n")], "One.", "Two.")

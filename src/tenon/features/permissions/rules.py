@@ -4,7 +4,7 @@ from tenon.core.details import Plain, Table, as_text
 from tenon.core.effects import Run
 from tenon.core.errors import UsageError
 from tenon.core.events import Shown
-from tenon.core.text import one_line
+from tenon.core.text import name_some, one_line
 from tenon.engine import Session
 from tenon.engine.approval import acting_models
 from tenon.engine.commands import Output
@@ -70,5 +70,5 @@ async def _check(session: Session, command: str) -> Shown:
     if ruling.sandboxed and ruling.decision != "deny":
         text += " It runs in the sandbox."
     if ruling.rules:
-        text += f" To allow it: {', '.join(ruling.rules)}"
+        text += f" To allow it: {name_some(ruling.rules)}"
     return Shown(Plain(text), {"decision": ruling.decision, "reason": ruling.reason, "rules": ruling.rules})

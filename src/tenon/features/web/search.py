@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from tenon.core.errors import ModelError, ToolError, UsageError
-from tenon.core.extras import installed
+from tenon.core.extras import install_command, installed
 from tenon.core.messages import Assistant, Attachment, Text
 from tenon.core.model import Request, Usage
 from tenon.core.text import clip, one_line, plural
@@ -59,7 +59,8 @@ async def search(session: Session, query: str) -> Outcome:
         "\n".join(["The search failed.", *failures])
         if failures
         else "No search service is set up. The user can set OLLAMA_API_KEY, SERPER_API_KEY or `searxng_url`, or "
-        "install Tenon's `search` extra, which needs no key. web_fetch works without one."
+        f"install Tenon's `search` extra, which needs no key, with: {install_command('search')}\n"
+        "web_fetch works without a search service."
     )
 
 

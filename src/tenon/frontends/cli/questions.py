@@ -8,7 +8,7 @@ from prompt_toolkit.output import create_output
 from tenon.core.events import Answer, Question
 from tenon.core.text import printable
 from tenon.engine import Session
-from tenon.frontends.common.plain_questions import read_answer, wording
+from tenon.frontends.common.plain_questions import ASK_AGAIN, read_answer, wording
 
 
 async def ask(session: Session, question: Question) -> None:
@@ -28,4 +28,6 @@ async def ask(session: Session, question: Question) -> None:
             answer = Answer()
         else:
             answer = read_answer(question, line)
+            if answer is None:
+                print(ASK_AGAIN, file=sys.stderr)
     session.answer(question.id, answer)

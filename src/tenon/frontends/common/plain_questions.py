@@ -3,6 +3,8 @@
 from tenon.core.details import as_text
 from tenon.core.events import Answer, Question
 
+ASK_AGAIN = "Answer with the number of a choice."
+
 
 def wording(question: Question) -> str:
     lines = [*map(as_text, question.details), question.text]

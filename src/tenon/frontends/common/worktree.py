@@ -15,7 +15,7 @@ from tenon.config.settings import tenon_home
 from tenon.core.errors import TenonError
 from tenon.core.events import Choice, Question
 from tenon.core.text import name_some, plural, printable
-from tenon.frontends.common.plain_questions import read_answer, wording
+from tenon.frontends.common.plain_questions import ASK_AGAIN, read_answer, wording
 from tenon.policy.layout import repository_of
 from tenon.project.worktrees import Unsaved, Worktree
 
@@ -104,6 +104,7 @@ def _ask(text: str, choices: list[Choice]) -> str:
             return "keep"
         if answer and answer.choice:
             return answer.choice
+        _say(ASK_AGAIN)
 
 
 def _say(text: str) -> None:

@@ -119,7 +119,7 @@ class Lines:
         if answer or not self._attended:
             self._answer(answer or Answer())
             return answer is not None
-        self._write("Answer with the number of a choice.")
+        self._write(plain_questions.ASK_AGAIN)
         self._prompt()
         return True
 
