@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import zlib
 from pathlib import Path
 
 from instant_model import Mock
@@ -31,8 +30,8 @@ IMAGES = (30, 150)
 IMAGE_BYTES = 500_000
 TEST = "import unittest, calc\n\nclass Test(unittest.TestCase):\n    def test(self):\n        assert calc.N\n"
 PNG_START = b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII", 13, b"IHDR", 500, 330)
-PNG_END = struct.pack(">I4sI", 0, b"IEND", zlib.crc32(b"IEND"))
-"""Tenon reads only the two ends of an image."""
+PNG_END = b"IDAT IEND"
+"""Tenon reads only an image's size, and looks for these two chunks."""
 
 
 def settings(mock: Mock) -> dict[str, object]:
