@@ -94,7 +94,15 @@ async def test_any_sign_of_completion_will_do(mock, ending):
     assert bool(parts.of(Usage)) == (b"usage" in ending[-1])
 
 
-@pytest.mark.parametrize("ending", [[], [sse({"error": {"message": "boom"}})], [b'data: {"choices": [{"del']])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [],
+        [sse({"error": {"message": "boom"}})],
+        [b'data: {"choices": [{"del'],
+        [b'data: {"choices": [], "usage": {"total_tokens": Infinity}}\n\n'],
+    ],
+)
 async def test_a_reply_with_no_sign_of_completion_is_asked_for_again(mock, ending):
     parts = await read(mock, chunk({"content": "Ha"}), *ending)
     assert (parts.reply.text, len(parts.of(Restart))) == ("Done.", 1)

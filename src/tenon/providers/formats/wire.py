@@ -43,7 +43,7 @@ QUERY_SECONDS = 20
 LEARN_SECONDS = 3
 """How long a first request waits for the service's list, when Tenon's table lacks the model."""
 MAX_BYTES_PER_TOKEN = 8
-_WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+_WRONG_SHAPE = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 
 
 class WireModel(ABC):
