@@ -48,7 +48,10 @@ def _cases() -> Iterator[Case]:
         "MCP servers", "first 100", "".join(f'[mcp.s{n}]\ncommand = "true"\n' for n in range(101)), "/mcp list"
     )
     hooks = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"echo {n}"} for n in range(501)]}]}}
-    for name, figure, content in (("hooks", "500 hooks", json.dumps(hooks)), ("settings.json", "4 MB", 4 * MB + 1)):
+    for name, figure, content in (
+        ("hooks", "500 hooks", json.dumps(hooks)),
+        ("settings.json", "4,194,304", 4 * MB + 1),
+    ):
         yield Case(name, figure, ["run", "--trust-project", "/status"], files={".claude/settings.json": content})
     yield command("a rule file", "1,000,000", "/rules", files={"AGENTS.md": "x" * 1_000_001})
     imports = {f"{n}.md": f"Rule {n}: @{n + 1}.md" for n in range(7)}
@@ -77,7 +80,7 @@ def _cases() -> Iterator[Case]:
     )
 
     yield Case("a file to edit", "32.0 MB", calls=[edit("a.txt", "a", "b")], files={"a.txt": 32 * MB + 1})
-    yield Case("an image's size", "3.6 MB", calls=[read("a.png")], files={"a.png": png(padding=3_750_000).data})
+    yield Case("an image's size", "3.75 MB", calls=[read("a.png")], files={"a.png": png(padding=3_750_000).data})
     yield Case("an image's side", "8000", calls=[read("a.png")], files={"a.png": png(8001).data})
     everywhere = "edit", {"path": "a.txt", "edits": [{"old": "x", "new": "y", "all": True}]}
     yield Case("matches", "100,000", calls=[read("a.txt", limit=1), everywhere], files={"a.txt": "x\n" * 100_001})

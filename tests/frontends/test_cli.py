@@ -142,3 +142,11 @@ def test_mentions_in_any_prose(project, model, prompt):
     project.write("style.md", "Use tabs.")
     project.tenon("run", prompt, *project.model_flags)
     assert model.seen.count("<attachment>") == prompt.count("@") and "Use tabs." in model.seen
+
+
+def test_work_that_goes_on_keeps_its_verify_command(project, model):
+    model.will(Failure(400, "No."))
+    assert project.tenon("run", "Do the task.", "--verify", "false", *project.model_flags).returncode == 1
+    done = project.tenon("run", "--continue", *project.model_flags)
+    assert done.returncode == 3 and "going on with --verify false" in done.stderr
+    assert project.tenon("run", "Something else.", "--continue", *project.model_flags).returncode == 0

@@ -100,12 +100,16 @@ async def test_any_sign_of_completion_will_do(mock, ending):
         [],
         [sse({"error": {"message": "boom"}})],
         [b'data: {"choices": [{"del'],
-        [b'data: {"choices": [], "usage": {"total_tokens": Infinity}}\n\n'],
     ],
 )
 async def test_a_reply_with_no_sign_of_completion_is_asked_for_again(mock, ending):
     parts = await read(mock, chunk({"content": "Ha"}), *ending)
     assert (parts.reply.text, len(parts.of(Restart))) == ("Done.", 1)
+
+
+async def test_an_infinite_token_count_is_a_plain_error(mock):
+    with pytest.raises(ModelError, match="did not answer in the `chat` format"):
+        await read(mock, chunk({"content": "Ha"}), b'data: {"choices": [], "usage": {"total_tokens": Infinity}}\n\n')
 
 
 async def test_a_lasting_error_inside_the_stream_is_not_retried(mock):

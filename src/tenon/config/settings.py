@@ -194,6 +194,10 @@ class Config:
         setting: list[Path] = [file.path for file in self.files if key in file.data]
         return setting[-1] if setting else "default"
 
+    def flag(self, key: str) -> Any:
+        """The value that a flag gave."""
+        return self._overrides[key]
+
     def folder_of(self, key: str) -> Path:
         """Where the command in this setting runs: in the project folder whose file sets it, or else in `root`."""
         source = self.source(key)

@@ -130,6 +130,7 @@ def delete(db: Database, conversation: Conversation) -> None:
         spent = db.value("SELECT max(time) FROM entries WHERE kind = 'spend' AND conversation = ?", conversation.id)
         db.put(_LAST_DELETED_SPEND, max(spent or 0.0, last_deleted_spend(db)))
         db.run("DELETE FROM conversations WHERE id = ?", conversation.id)
+        db.run("DELETE FROM state WHERE key LIKE '%:' || ?", conversation.id)
     finally:
         lock.release()
     for saved in db.path.parent.glob(f"output/*-{conversation.id}.log"):

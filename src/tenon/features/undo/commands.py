@@ -59,7 +59,9 @@ async def redo(session: Session, options: RedoArgs) -> Shown:
     if kept.paths and entries != undone:
         raise TenonError("that undo met conflicts, so it can be redone only as a whole; leave out --step")
     report = await make_move(session, Move(forward=entries, kept=kept, repeatable=True), options)
-    return report.shown(f"Redid {_name(session, entries, by_step=options.step)}.")
+    turn = [entry for entry in every if (entry.conversation, entry.turn) == (entries[0].conversation, entries[0].turn)]
+    is_one_step = len(_groups(entries, by_step=True)) == 1 and len(entries) < len(turn)
+    return report.shown(f"Redid {_name(session, entries, by_step=options.step or is_one_step)}.")
 
 
 async def _last_change(

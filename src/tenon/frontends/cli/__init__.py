@@ -9,7 +9,7 @@ from typing import TextIO
 
 from msgspec.structs import replace
 
-from tenon.agents.resuming import command_that_goes_on
+from tenon.agents.resuming import command_that_goes_on, keep_flags, restore_flags
 from tenon.app import open_session
 from tenon.config.flags import TAKE_A_PROMPT, Invocation
 from tenon.core.errors import UsageError
@@ -37,6 +37,7 @@ async def _run_prompt(invocation: Invocation, out: TextIO) -> int:
         piped = await read_piped(wait=invocation.wait_for_stdin or not (typed or going_on) or "-" in invocation.args)
         if going_on and not piped.strip():
             typed = going_on
+            restore_flags(session)
         if session.log.head and not (typed + piped).strip():
             raise UsageError("nothing was interrupted in this conversation; give a prompt to go on with")
         if not (typed + piped).strip():
@@ -45,6 +46,7 @@ async def _run_prompt(invocation: Invocation, out: TextIO) -> int:
             parts = [Attachment("piped input", piped)]
         else:
             parts = []
+        keep_flags(session)
         printer = Printer(session, invocation, out, subcommand=False)
         return await _drive(session, printer, typed or piped, parts, typed=bool(typed))
     finally:
