@@ -10,6 +10,8 @@ from contextlib import closing
 import pytest
 
 from tenon.core.secrets import MASK, Secrets
+from tenon.policy.secret_watch import QUICK_FOLDERS
+from tests.support.project import wait_until
 from tests.support.scripted import bash, call, edit, use, write
 
 TOKEN = "ghp_" + "A1b2C3d4" * 4
@@ -199,3 +201,16 @@ async def test_a_line_that_a_denied_file_shares_is_still_shown_of_other_files(pr
     project.write("app.py", "import argparse\nimport calendar\n")
     await project.turn(bash("git diff"), bash("cat app.py"))
     assert all("import argparse" in result for result in model.results)
+
+
+async def test_a_large_project_is_searched_for_secret_files_while_the_model_thinks(project):
+    project.write("deep/" * (3 * QUICK_FOLDERS) + ".env", f"DB_PASSWORD={PASSWORD}\n")
+    async with project.session() as session:
+        secrets = session.host.secrets
+
+        def once_it_is_known(_request):
+            wait_until(lambda: PASSWORD not in secrets.hide(PASSWORD))
+            return "Done."
+
+        project.model.will(once_it_is_known)
+        assert (await session.prompt("Go.")).text == "Done."

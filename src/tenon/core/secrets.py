@@ -33,6 +33,9 @@ class SecretSource(Protocol):
     def refresh(self, *, quick: bool = False) -> None:
         """Learn what has changed. `quick` looks only at the top of the project."""
 
+    async def prepare(self) -> None:
+        """Search the rest of the project a few folders at a time, so that the next `refresh` has little to do."""
+
     def inspect(self, path: Path) -> None:
         """Learn from a file that is about to be read, wherever it lies."""
 
@@ -45,6 +48,9 @@ class SecretSource(Protocol):
 
 class _NoFiles:
     def refresh(self, *, quick: bool = False) -> None:
+        pass
+
+    async def prepare(self) -> None:
         pass
 
     def inspect(self, path: Path) -> None:

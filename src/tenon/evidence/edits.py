@@ -135,7 +135,7 @@ def _is_built(file: FileEdit) -> bool:
 def _build_folders(root: Path, files: Iterable[FileEdit]) -> list[str]:
     folders = {parent for file in files for parent in Path(file.path).parents[:-1]}
     markers = ("CMakeCache.txt", "CACHEDIR.TAG", "pyvenv.cfg", "meson-info")
-    return [f"{folder}/" for folder in folders if any(os.path.lexists(root / folder / name) for name in markers)]
+    return [f"{folder}/" for folder in folders if any(os.path.lexists(f"{root}/{folder}/{name}") for name in markers)]
 
 
 def _of_age(file: FileEdit, age: Age) -> Version | None:

@@ -3,6 +3,7 @@
 A value is never unlearned, so one that a file used to hold stays masked until Tenon exits.
 """
 
+import asyncio
 import logging
 import os
 import stat
@@ -77,6 +78,11 @@ class SecretWatch:
         for path in list(self._files):
             self._learn(path)
 
+    async def prepare(self) -> None:
+        while self._unlisted:
+            self.refresh(quick=True)
+            await asyncio.sleep(0)
+
     def inspect(self, path: Path) -> None:
         """A file of any name may be a private key, of which a page from the middle would show no marker."""
         if looks_secret(str(path)):
@@ -116,7 +122,7 @@ class SecretWatch:
             with os.scandir(folder) as entries:
                 for _, entry in zip(range(MAX_FOLDER_ENTRIES), entries, strict=False):
                     if not entry.is_dir(follow_symlinks=False):
-                        self._note_file(entry)
+                        self._note_file(folder, entry)
                     elif descend and entry.name not in _SKIPPED:
                         self._note_folder(entry.path)
         except OSError as error:
@@ -127,9 +133,9 @@ class SecretWatch:
             self._folders[path] = 0
             self._unlisted.append(path)
 
-    def _note_file(self, entry: os.DirEntry[str]) -> None:
+    def _note_file(self, folder: str, entry: os.DirEntry[str]) -> None:
         """Denied files may fill only half of the list, so that they cannot crowd out a secret file."""
-        if secret_in_folder(os.path.dirname(entry.path), entry.name):
+        if secret_in_folder(folder, entry.name):
             room = MAX_FILES
         elif self._rules and _suffix(entry.name) in _DATA_SUFFIXES | _SETTINGS_SUFFIXES:
             room = MAX_FILES // 2 if self._is_denied(entry.path) else 0

@@ -25,6 +25,9 @@ from tenon.workspace.snapshots.tree import Listing
 FORMAT = 1
 KEY_BYTES = 20
 LOCK_WAIT_SECONDS = 60
+RECENT_LISTINGS = 32
+"""A step reads the same few listings several times, so these stay decoded unless they are long."""
+LONG_LISTING_NAMES = 1_000
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -60,6 +63,7 @@ class Store:
         self._root = root
         self._connection: sqlite3.Connection | None = None
         self._in_use = -1
+        self._recent: dict[bytes, Listing] = {}
 
     @property
     def db(self) -> sqlite3.Connection:
@@ -74,6 +78,7 @@ class Store:
             os.close(self._in_use)
         self._connection = None
         self._in_use = -1
+        self._recent.clear()
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
@@ -132,12 +137,18 @@ class Store:
             yield data
 
     def put_listing(self, listing: Listing) -> bytes:
-        return self.put(msgpack.encode(listing))
+        key = self.put(msgpack.encode(listing))
+        self._remember(key, listing)
+        return key
 
     def listing(self, key: bytes) -> Listing:
         if not key:
             return Listing()
-        return _LISTING.decode(self.get(key))
+        if key in self._recent:
+            return self._recent[key]
+        listing = _LISTING.decode(self.get(key))
+        self._remember(key, listing)
+        return listing
 
     def keep(self, key: bytes, root: bytes | None = None) -> None:
         """Make a listing a snapshot: it and all below it stay until it is pruned. `root` is set for a whole folder."""
@@ -160,6 +171,12 @@ class Store:
         )
         connection.executescript(_SCHEMA)
         return connection
+
+    def _remember(self, key: bytes, listing: Listing) -> None:
+        if len(self._recent) >= RECENT_LISTINGS:
+            self._recent.clear()
+        if len(listing.nodes) < LONG_LISTING_NAMES:
+            self._recent[key] = listing
 
     def _has_object(self, key: bytes) -> bool:
         return self.db.execute("SELECT 1 FROM objects WHERE key = ?", (key,)).fetchone() is not None
