@@ -26,7 +26,7 @@ FORMAT = 1
 KEY_BYTES = 20
 LOCK_WAIT_SECONDS = 60
 RECENT_LISTINGS = 32
-"""A step reads the same few listings several times, so these stay decoded unless they are long."""
+"""A scan and its diff read the same few listings, so these stay decoded for one transaction, unless they are long."""
 LONG_LISTING_NAMES = 1_000
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -78,10 +78,10 @@ class Store:
             os.close(self._in_use)
         self._connection = None
         self._in_use = -1
-        self._recent.clear()
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
+        self._recent.clear()
         try:
             if self._connection and not (self.folder / "objects.db").exists():
                 self.close()  # Someone cleared the folder; what went to the open file would be lost on exit.
