@@ -1,14 +1,17 @@
 """What an action may change, worked out from its effects before it runs."""
 
 import os
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tenon.core.effects import Fetch, Read, Run, Write
 from tenon.engine import Action
-from tenon.workspace.snapshots.coverage import scope_of
-from tenon.workspace.snapshots.spelling import Spelling
+
+if TYPE_CHECKING:
+    from tenon.workspace.snapshots.spelling import Spelling
 
 
 class Footprint(Struct):
@@ -48,10 +51,21 @@ def footprint_of(action: Action) -> Footprint | None:
 
 
 class _Builder:
+    """A command that only reads names no path here, and so does not pay for loading the snapshots' modules."""
+
     def __init__(self, root: Path) -> None:
         self.footprint = Footprint()
-        self._root = Path(os.path.realpath(root))
-        self._spelling = Spelling()
+        self._given_root = root
+
+    @cached_property
+    def _root(self) -> Path:
+        return Path(os.path.realpath(self._given_root))
+
+    @cached_property
+    def _spelling(self) -> "Spelling":
+        from tenon.workspace.snapshots.spelling import Spelling
+
+        return Spelling()
 
     def add_write(self, path: Path) -> None:
         path = Path(os.path.realpath(path))
@@ -90,6 +104,8 @@ class _Builder:
         inside += [name for name in dict.fromkeys(names) if name not in inside]
 
     def _is_inside(self, path: Path) -> bool:
+        from tenon.workspace.snapshots.coverage import scope_of
+
         return path.is_relative_to(self._root) or path.is_relative_to(scope_of(self._root))
 
 
