@@ -25,7 +25,7 @@ from tests.support.scripted import Reply, ScriptedModel
 
 PARTS = 10
 SECTION = """\
-## A heading
+## Heading {number}
 Prose with **bold**, `code` and a [link](https://example.invalid), long enough that it has to wrap at the edge.
 - one item
 - another item
@@ -70,7 +70,8 @@ def stream(folder: Path, model: ScriptedModel, lines: int) -> list[float]:
 
     def pieces() -> Iterator[str]:
         for part in range(PARTS + 1):
-            text = f"{SECTION}\n" * sections + f"end{part}mark\n"
+            numbers = range(part * sections, (part + 1) * sections)  # Tenon stops a model that only repeats itself.
+            text = "".join(SECTION.format(number=number) + "\n" for number in numbers) + f"end{part}mark\n"
             yield from (text[at : at + 16] for at in range(0, len(text), 16))
             shown.acquire()
 
