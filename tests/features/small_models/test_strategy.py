@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tenon.core.events import ToolStarted
+from tenon.features.small_models.strategy import MAX_ROUNDS
 from tenon.providers.local import open_local
 from tenon.providers.settings import ModelSettings
 from tests.support.scripted import Call, Failure, Reply
@@ -332,7 +333,7 @@ async def test_when_nothing_works_the_files_are_as_they_were(project, model, tur
     project.write("test_calc.py", CHECK)
     model.otherwise = lambda _: doubles(f"n * {len(model.requests) + 5}")
     result = await turn("Fix the failing test.", verify=VERIFY)
-    assert (result.status, project.read("calc.py"), len(model.requests)) == ("failed", saved, 4)
+    assert (result.status, project.read("calc.py"), len(model.requests)) == ("failed", saved, MAX_ROUNDS)
     assert "`double` in calc.py" in result.text and "as they were" in result.text and not result.receipt.files
 
 

@@ -23,7 +23,7 @@ from tenon.project.rule_files import RuleExplainer
 from tenon.providers.dialect.fences import fences
 from tenon.workspace.linediff import split_lines
 
-MAX_ROUNDS = 4
+MAX_ROUNDS = 8
 """Changes that are made and checked, unless one of them mends some of the tests."""
 MAX_ASKS = 3
 """Requests for one change, while the answers are unusable."""
