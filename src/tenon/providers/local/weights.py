@@ -30,6 +30,7 @@ class Candidate(NamedTuple):
 
 CANDIDATES = (
     Candidate("Qwen/Qwen3-4B-Instruct-2507", 15),
+    Candidate("HuggingFaceTB/SmolLM3-3B", 15),
     Candidate("Qwen/Qwen2.5-Coder-1.5B-Instruct", 7),
     Candidate("HuggingFaceTB/SmolLM2-1.7B-Instruct", 0),
 )
