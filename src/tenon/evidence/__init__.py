@@ -66,21 +66,15 @@ def enforce(turn: TurnState, receipt: Receipt, required: Requirement) -> None:
 
 async def _prepare_while_waiting(session: Session, ask: Callable[[], Awaitable[Assistant]]) -> Assistant:
     """The first look at a large project takes seconds, and so does a model's reply."""
-    preparations: list[asyncio.Task[None]] = []
-
-    def begin() -> None:
-        preparations.append(asyncio.create_task(_prepare(session)))
-
-    timer = asyncio.get_running_loop().call_later(PREPARE_AFTER_SECONDS, begin)
+    preparation = asyncio.create_task(_prepare(session))
     try:
         return await ask()
     finally:
-        timer.cancel()
-        for preparation in preparations:
-            preparation.cancel()
+        preparation.cancel()
 
 
 async def _prepare(session: Session) -> None:
+    await asyncio.sleep(PREPARE_AFTER_SECONDS)
     await session.host.secrets.source.prepare()
     if session.gate.mode != "plan":
         from tenon.evidence.observer import observer_of
