@@ -1,12 +1,12 @@
 """The one place that lists the built-in features and builds a Session."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from tenon.api.extension import PluginApi
 from tenon.compat.settings import import_settings
 from tenon.config.file import ConfigFile
 from tenon.config.flags import Additions, Options
@@ -89,7 +89,17 @@ BUNDLED = frozenset({"router", "panels", "herdr", "deploy", "sync", "kb"})
 ONLY_COMMANDS = frozenset({
     "prove", "panels", "delegate", "batch", "git", "deploy", "sync", "kb", "sessions", "doctor", "basics", "shell_init",
 })  # fmt: skip
-"""These take no part in a headless turn, which starts sooner if they are set up only when a command is looked for."""
+"""These take no part in a turn."""
+
+
+def _idle_features(config: Config) -> frozenset[str]:
+    """`ONLY_COMMANDS`, and the plugins that nothing has switched on for this run."""
+    idle = ONLY_COMMANDS
+    if config.source("router") == "default":
+        idle |= {"router"}
+    if "HERDR_ENV" not in os.environ:
+        idle |= {"herdr"}
+    return idle
 
 
 def in_order(names: Sequence[str]) -> dict[str, ModuleType]:
@@ -116,7 +126,12 @@ def _module_of(name: str) -> ModuleType:
 
 def _set_up(name: str, config: Config, registry: Registry) -> None:
     api = Extension(name, config, registry)
-    _module_of(name).setup(PluginApi(api) if name in BUNDLED else api)
+    if name in BUNDLED:
+        from tenon.api.extension import PluginApi
+
+        _module_of(name).setup(PluginApi(api))
+    else:
+        _module_of(name).setup(api)
 
 
 def load_features(config: Config, *, postponed: frozenset[str] = frozenset()) -> Registry:
@@ -149,15 +164,18 @@ def with_plugins(built_in: Additions, options: Options) -> Additions:
     return Additions(list(flags.values()), built_in.subcommands | added.subcommands)
 
 
-def open_session(options: Options, *, interactive: bool = False) -> Session:
-    """Subscribe to it, then `await session.start()`; end with `await session.close()`."""
+def open_session(options: Options, *, interactive: bool = False, one_prompt: bool = False) -> Session:
+    """Subscribe to it, then `await session.start()`; end with `await session.close()`.
+
+    A session for `one_prompt` starts sooner, because it sets up the idle features only when a command is looked for.
+    """
     config = _load_config(options)
     root = config.root
     settings = config.read(Settings)
     secrets = open_scanner(config.home)
     db = Database(config.home / "tenon.db", secrets=secrets)
     start_logging(config.home, settings.log_level, secrets, verbose=options.verbose)
-    registry = load_features(config, postponed=frozenset() if interactive else ONLY_COMMANDS)
+    registry = load_features(config, postponed=_idle_features(config) if one_prompt else frozenset())
     host = Host(config, registry, db)
     rules = [(path, found.permissions) for path, found in config.each(PolicySettings)]
     gate = Gate(root, config.home, config.read(PolicySettings), rules, LocalMachine(), trusted=config.trusted)

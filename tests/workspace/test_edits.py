@@ -4,8 +4,8 @@ import random
 import pytest
 
 from tenon.core.errors import ToolError
-from tenon.workspace.edits import Edit, apply_edits
-from tenon.workspace.textfile import TextFile
+from tenon.workspace.edits import apply_edits
+from tenon.workspace.textfile import Edit, TextFile
 
 
 def edited(data, *edits, encoding="utf-8"):

@@ -9,10 +9,10 @@ import pytest
 
 from tenon.core.errors import ToolError
 from tenon.workspace import paging, reading
-from tenon.workspace.edits import Edit, apply_edits
+from tenon.workspace.edits import apply_edits
 from tenon.workspace.files import Files
 from tenon.workspace.notebook import Notebook
-from tenon.workspace.textfile import TextFile
+from tenon.workspace.textfile import Edit, TextFile
 
 
 @pytest.fixture

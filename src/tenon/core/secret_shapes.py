@@ -6,11 +6,10 @@ time, and a pattern that no text has called for is never compiled.
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 MAX_KEY_CHARACTERS = 16_000
-WORD_CHARACTERS = 40
 KEY_MARKER = "PRIVATE KEY"
 
 
@@ -32,6 +31,8 @@ class Shape(NamedTuple):
     pattern: str
     """Its group `secret` is what gets masked."""
     certain: bool = False
+    lead: str = ""
+    """A short pattern that every match starts with, where the hints are common words and `pattern` is long."""
 
 
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
@@ -46,6 +47,7 @@ _NAME_HINTS = ("pass", "secret", "token", "key")
 _NAME = r"(?i:pass(?:word|wd|phrase)|secret(?:_key_base)?|token|(?:(?<=api)|(?<=api[ _-])|(?<=access[ _-])"
 _NAME += r"|(?<=access)|(?<=secret[ _-])|(?<=secret)|(?<=private[ _-])|(?<=signing[ _-])|(?<=account))key)"
 _ASSIGNED = r"""\\?["'`]? {0,8}[:=] {0,8}"""
+_NAME_AND_SIGN = r"\w{3,15}\W{0,10}[:=]"
 _VALUE = r"""[^\s"'`,;()<>\[\]{}$\\]"""
 _NO_PATH_OR_NAME = r"(?![/~.=]|[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|\d+[-a-z]{1,8}\b)"
 _MIXED = rf"(?={_VALUE}{{0,80}}\d)(?={_VALUE}{{0,80}}[A-Za-z])"
@@ -79,12 +81,14 @@ _SHAPES = (
         "a password or key",
         _NAME_HINTS,
         rf"""{_NAME}{_ASSIGNED}\\?["']?{_NO_PATH_OR_NAME}{_RANDOM}(?P<secret>[\w+/=.-]{{16,4000}}+)(?![(\[])""",
+        lead=_NAME_AND_SIGN,
     ),
     Shape(
         "a password or key",
         _NAME_HINTS,
         rf"""(?:PASS(?:WORD|WD)?|SECRET|TOKEN|(?<=API_)KEY)=["']?{_NO_PATH_OR_NAME}{_MIXED}"""
         rf"(?P<secret>{_VALUE}{{8,4000}}+)(?![(\[])",
+        lead=_NAME_AND_SIGN,
     ),
 )
 
@@ -132,20 +136,11 @@ def find_shapes(text: str, *, wary: bool = False) -> Iterator[Finding]:
     if len(lowered) != len(text):
         lowered = text.translate(_LOWER_CASE)
     by_hint = _shapes_by_hint(wary)
-    find_hints = _hints_in_word if len(lowered) <= WORD_CHARACTERS else _hints_in
-    for hint in find_hints(lowered, wary):
+    for hint in filter(lowered.__contains__, by_hint):
         for shape in by_hint[hint]:
             yield from _matches(shape, hint, text, lowered)
     if KEY_MARKER in text:
         yield from _private_keys(text)
-
-
-def _hints_in(lowered: str, wary: bool) -> list[str]:
-    return list(filter(lowered.__contains__, _shapes_by_hint(wary)))
-
-
-_hints_in_word = lru_cache(maxsize=256)(_hints_in)
-"""Most texts are the same few names, statuses and ids."""
 
 
 @cache
@@ -164,10 +159,10 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _matches(shape: Shape, hint: str, text: str, lowered: str) -> Iterator[Finding]:
-    pattern = _compiled(shape.pattern)
+    lead = _compiled(shape.lead)
     position = lowered.find(hint)
     while position >= 0:
-        match = pattern.match(text, position)
+        match = lead.match(text, position) and _compiled(shape.pattern).match(text, position)
         if match:
             yield Finding(*match.span("secret"), shape.kind, shape.certain)
             position = match.end() - 1

@@ -12,12 +12,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec import Struct
-
 from tenon.core import extras
 from tenon.core.errors import TenonError
 from tenon.core.events import Progress
 from tenon.core.text import one_line, well_formed
+from tenon.memory.settings import SemanticSettings
 
 if TYPE_CHECKING:
     from tenon.engine import Session
@@ -31,10 +30,6 @@ BATCH = 16
 HUB_SECONDS = 15
 FUSION_DAMPING = 60
 K = TypeVar("K", bound=Hashable)
-
-
-class SemanticSettings(Struct, frozen=True):
-    semantic: bool = False
 
 
 class Embedder:

@@ -22,17 +22,22 @@ _TOKEN = (
     rf"(?s)\s+|[#;][^\n]*|\[(?P<section>[\w.-]+)(?:\s+(?P<subsection>{_QUOTED}))?\]"
     rf'|(?P<key>[A-Za-z][\w-]*)[ \t]*(?:=(?P<value>(?:[^"\\\n#;]|\\.|{_QUOTED})*+))?'
 )
-_NAMES_PROGRAM = (
-    r"core\.(fsmonitor|alternaterefscommand)|diff\.(external|.*\.(command|textconv))|filter\..*\.(clean|smudge|process)"
-    r"|gpg\.(.*\.)?program|merge\..*\.driver|hook\..*\.command|lfs\.(extension|customtransfer)\..*"
-)
-_MAKES_PARTIAL_CLONE = r"extensions\.partialclone|remote\..*\.(promisor|partialclonefilter)"
-_NAMES_FETCHING_PROGRAM = (
-    r"core\.(sshcommand|gitproxy|askpass)|credential\.(.*\.)?helper|remote\..*\.(uploadpack|vcs)|protocol\.(.*\.)?allow"
-)
+_NAMES_PROGRAM = frozenset({
+    "core.fsmonitor", "core.alternaterefscommand", "diff.external", "diff.*.command", "diff.*.textconv",
+    "filter.*.clean", "filter.*.smudge", "filter.*.process", "gpg.program", "gpg.*.program", "merge.*.driver",
+    "hook.*.command",
+})  # fmt: skip
+"""Names as git's manual writes them, with `*` for any subsection."""
+_LFS_PROGRAMS = ("lfs.extension.", "lfs.customtransfer.")
+_MAKES_PARTIAL_CLONE = frozenset({"extensions.partialclone", "remote.*.promisor", "remote.*.partialclonefilter"})
+_NAMES_FETCHING_PROGRAM = frozenset({
+    "core.sshcommand", "core.gitproxy", "core.askpass", "credential.helper", "credential.*.helper",
+    "remote.*.uploadpack", "remote.*.vcs", "protocol.allow", "protocol.*.allow",
+})  # fmt: skip
 """These count only in a partial clone, where reading fetches the objects that are missing."""
+_INCLUDES = frozenset({"include.path", "includeif.*.path"})
 _GIT_LFS = r"git-lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?"
-_SWITCH = r"(?i)|true|false|yes|no|on|off|0|1"
+_SWITCHES = frozenset({"", "true", "false", "yes", "no", "on", "off", "0", "1"})
 _INDEX_HOOK = "post-index-change"
 """The one hook that `git status` runs."""
 
@@ -47,6 +52,14 @@ class _Setting(NamedTuple):
     name: str
     value: str
     file: Path
+
+    @property
+    def kind(self) -> str:
+        """Its name, with `*` in the place of a subsection."""
+        parts = self.name.split(".")
+        if len(parts) > 2:
+            return f"{parts[0]}.*.{parts[-1]}"
+        return self.name
 
 
 class _Unreadable(Exception):
@@ -142,18 +155,18 @@ class _Survey:
                 raise _Unreadable(file)
             for setting in _parse(file):
                 settings.append(setting)
-                if re.fullmatch(r"include(if\..*)?\.path", setting.name):
+                if setting.kind in _INCLUDES:
                     waiting.append(file.parent / os.path.expanduser(setting.value))
         return settings
 
 
 def _naming_programs(settings: list[_Setting]) -> Iterator[_Setting]:
-    names = _NAMES_PROGRAM
-    if any(re.fullmatch(_MAKES_PARTIAL_CLONE, setting.name) for setting in settings):
-        names = f"{names}|{_NAMES_FETCHING_PROGRAM}"
+    kinds = _NAMES_PROGRAM
+    if any(setting.kind in _MAKES_PARTIAL_CLONE for setting in settings):
+        kinds |= _NAMES_FETCHING_PROGRAM
     for setting in settings:
-        is_usual = re.fullmatch(_SWITCH, setting.value) or re.fullmatch(_GIT_LFS, setting.value)
-        if re.fullmatch(names, setting.name) and not is_usual:
+        names_program = setting.kind in kinds or setting.name.startswith(_LFS_PROGRAMS)
+        if names_program and not (setting.value.lower() in _SWITCHES or re.fullmatch(_GIT_LFS, setting.value)):
             yield setting
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tenon.core.text import readable_text
+from tenon.policy.layout import follow_pointer
 
 
 class Head(NamedTuple):
@@ -17,8 +18,7 @@ class Head(NamedTuple):
 def head_of(root: Path) -> Head:
     try:
         git = next(folder / ".git" for folder in (root, *root.parents) if (folder / ".git").exists())
-        if git.is_file():  # a worktree or a submodule
-            git = git.parent / readable_text(git.read_bytes()).removeprefix("gitdir:").strip()
+        git = follow_pointer(git, "gitdir:") or git  # A worktree or a submodule has a file there.
         text = readable_text((git / "HEAD").read_bytes()).strip()
     except (StopIteration, OSError, ValueError):
         return Head()

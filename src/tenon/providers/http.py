@@ -1,7 +1,6 @@
 """What both HTTP clients share: their error, their response and their limits. Importing this costs nothing."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from functools import lru_cache
 from urllib.parse import urlsplit
 
 from tenon.core.address import Address, read_address
@@ -47,7 +46,6 @@ class Response:
         return b"".join([chunk async for chunk in self.chunks(limit)])
 
 
-@lru_cache(maxsize=16)
 def address_of(url: str) -> Address:
     try:
         return read_address(url)

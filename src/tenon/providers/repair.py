@@ -11,7 +11,6 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from tenon.core.images import UnusableImage, read_header
 from tenon.core.messages import Assistant, Image, Message, Reasoning, Text, ToolCall, ToolResult, User, note
 from tenon.core.model import Model, Part, Remark, Request, Restart
 from tenon.providers.failures import Rejection
@@ -161,6 +160,8 @@ class Repairing:
         return User([part for part in parts if not isinstance(part, Text) or part.text.strip()], user.source)
 
     def _image(self, image: Image) -> Image | Text:
+        from tenon.core.images import UnusableImage, read_header
+
         if id(image) in self._dropped_images:
             return Text("[An image is left out, because the service would not take it.]")
         try:

@@ -12,19 +12,12 @@ from tenon.core.errors import ToolError
 from tenon.workspace.indentation import indent_of, reindent
 from tenon.workspace.line_numbers import first_number, is_numbered_copy, without_numbers
 from tenon.workspace.lookalikes import SPACES, either_form, unseen_difference
-from tenon.workspace.textfile import Splice, to_lf
+from tenon.workspace.textfile import Edit, Splice, to_lf
 
 MAX_MATCHES = 100_000
 MAX_LISTED_MATCHES = 12
 MAX_CANDIDATE_LINES = 30
 MAX_CANDIDATE_WIDTH = 200
-
-
-class Edit(Struct, frozen=True):
-    old: str
-    new: str
-    line: int | None = None
-    all: bool = False
 
 
 class Editable(Protocol):

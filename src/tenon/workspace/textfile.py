@@ -12,6 +12,13 @@ from tenon.core.text import decode, well_formed
 from tenon.workspace.linediff import changed_ranges, common_ends, split_lines
 
 
+class Edit(Struct, frozen=True):
+    old: str
+    new: str
+    line: int | None = None
+    all: bool = False
+
+
 class Splice(Struct, frozen=True, order=True):
     """Puts `new` in place of `text[start:end]`."""
 

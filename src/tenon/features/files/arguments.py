@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tenon.workspace.edits import Edit
+from tenon.workspace.textfile import Edit
 
 
 class ReadArgs(Struct, frozen=True):

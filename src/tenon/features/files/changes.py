@@ -16,11 +16,11 @@ from tenon.engine import Action, Session
 from tenon.features.files.arguments import EditArgs, WriteArgs
 from tenon.features.files.seen import Knowledge, knowledge, note_written
 from tenon.features.files.syntax import syntax_note
-from tenon.workspace.edits import Edit, EditError, Match, apply_edits, line_list
+from tenon.workspace.edits import EditError, Match, apply_edits, line_list
 from tenon.workspace.line_numbers import plain_content
 from tenon.workspace.linediff import bounded_diff, unified_diff
 from tenon.workspace.notebook import Notebook, is_notebook
-from tenon.workspace.textfile import TextFile
+from tenon.workspace.textfile import Edit, TextFile
 
 _WHY_NOT_REPLACED = {
     "never": "exists, and you have not read it. Read it first",

@@ -14,7 +14,7 @@ from tenon.features.index.arguments import (
     SearchArgs,
 )
 from tenon.features.index.settings import IndexSettings
-from tenon.memory.embeddings import SemanticSettings
+from tenon.memory.settings import SemanticSettings
 from tenon.project.code_index import CodeIndex, IndexMatch
 
 

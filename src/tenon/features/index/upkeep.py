@@ -35,7 +35,8 @@ from tenon.features.index.settings import IndexOptions, IndexSettings
 from tenon.features.index.sources import matcher
 from tenon.features.index.store import SYNTAX_ERRORS, IndexStore, delete_index, index_path, size_of
 from tenon.features.index.update import Update, outdated
-from tenon.memory.embeddings import SemanticSettings, open_embedder
+from tenon.memory.embeddings import open_embedder
+from tenon.memory.settings import SemanticSettings
 from tenon.workspace.files import human_size
 
 WATCH_SECONDS = 1.0

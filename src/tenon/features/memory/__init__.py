@@ -4,8 +4,8 @@ from tenon.core.events import Shown
 from tenon.core.tools import Outcome
 from tenon.engine import Action, Draft, Extension, Session, Turn, no_effects
 from tenon.features.memory.arguments import ForgetArgs, RecallArgs, RememberArgs, RememberText
-from tenon.memory.embeddings import SemanticSettings
 from tenon.memory.requests import AddFact, ForgetFacts, MemoryRequest, MemoryService
+from tenon.memory.settings import SemanticSettings
 from tenon.store.memory_schema import holds_facts
 
 

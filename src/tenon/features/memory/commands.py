@@ -14,7 +14,6 @@ from tenon.engine import Session
 from tenon.engine.direct import create_file
 from tenon.features.memory import documents
 from tenon.features.memory.view import MemoryView, announce, count, date_of
-from tenon.memory.embeddings import SemanticSettings
 from tenon.memory.places import USER, Project, same_project
 from tenon.memory.requests import (
     AddFact,
@@ -30,6 +29,7 @@ from tenon.memory.requests import (
     SearchFacts,
     ShowFact,
 )
+from tenon.memory.settings import SemanticSettings
 from tenon.memory.store import KINDS, LOADED, Fact, State, replacements
 from tenon.store.fulltext import holds_starts, typed_words
 from tenon.store.memory_schema import Kind

@@ -30,7 +30,7 @@ def main(invocation: Invocation) -> int:
 
 
 async def _run_prompt(invocation: Invocation, out: TextIO) -> int:
-    session = open_session(invocation.options)
+    session = open_session(invocation.options, one_prompt=True)
     try:
         typed = " ".join(word for word in invocation.args if word != "-")
         going_on = None if invocation.args else command_that_goes_on(session)
