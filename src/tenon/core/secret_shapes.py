@@ -6,10 +6,11 @@ time, and a pattern that no text has called for is never compiled.
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 MAX_KEY_CHARACTERS = 16_000
+WORD_CHARACTERS = 40
 KEY_MARKER = "PRIVATE KEY"
 
 
@@ -136,11 +137,20 @@ def find_shapes(text: str, *, wary: bool = False) -> Iterator[Finding]:
     if len(lowered) != len(text):
         lowered = text.translate(_LOWER_CASE)
     by_hint = _shapes_by_hint(wary)
-    for hint in filter(lowered.__contains__, by_hint):
+    find_hints = _hints_in_word if len(lowered) <= WORD_CHARACTERS else _hints_in
+    for hint in find_hints(lowered, wary):
         for shape in by_hint[hint]:
             yield from _matches(shape, hint, text, lowered)
     if KEY_MARKER in text:
         yield from _private_keys(text)
+
+
+def _hints_in(lowered: str, wary: bool) -> list[str]:
+    return list(filter(lowered.__contains__, _shapes_by_hint(wary)))
+
+
+_hints_in_word = lru_cache(maxsize=256)(_hints_in)
+"""Most texts are the same few names, statuses and ids."""
 
 
 @cache

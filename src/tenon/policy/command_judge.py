@@ -230,6 +230,8 @@ class CommandJudge(Struct, frozen=True):
 
 def accepting_programs(analysis: Analysis, accepts: Callable[[Path], bool]) -> Analysis:
     """The analysis, with no regard for the programs that are named by the repositories that `accepts` takes."""
+    if not any(part.configured for part in analysis.parts):
+        return analysis
     parts = []
     for part in analysis.parts:
         is_accepted = part.configured is not None and accepts(part.configured.repository)

@@ -26,7 +26,7 @@ def withhold(key_variables: Iterable[str]) -> None:
 
 
 def without_keys(env: Mapping[str, str]) -> dict[str, str]:
-    values = (os.environ.get(name, "") for name in _key_variables)
+    values = (os.environ[name] for name in _key_variables.intersection(os.environ))
     keys = {value for value in values if len(value) >= SHORTEST_KEY}
     return {name: value for name, value in env.items() if name not in _key_variables and value not in keys}
 
