@@ -32,6 +32,7 @@ from tenon.core.text import fenced
 from tenon.features.small_models.examples import failing_statement
 from tenon.features.small_models.failure import errors, read_failure
 from tenon.features.small_models.merge import Unusable, merge
+from tenon.features.small_models.prompting import tail
 from tenon.features.small_models.syntax import Definition, language_of, outline
 from tenon.providers.dialect.fences import fences
 
@@ -53,7 +54,7 @@ def handed(task: Task, job: Job) -> None:
     parts = [
         fenced(textwrap.dedent(function.text), language),
         *(f"This test fails:\n{fenced(check, language)}" for check in checks),
-        errors(failure.output),
+        errors(failure.output) or tail(failure.output),
         "Fix the bug. Write the corrected function.",
     ]
     reply = _first_block("\n\n".join(parts), job)

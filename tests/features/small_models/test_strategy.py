@@ -457,3 +457,89 @@ async def test_a_missing_case_is_found_by_the_route_that_only_the_failing_test_t
     repair = code("def sign(a, b):\n    return -1 if a != b else 1")
     result = await turn("Fix the failing test.", repair, verify=f"{sys.executable} -B -m pytest -q -p no:asyncio")
     assert (result.status, len(model.requests)) == ("done", 1)
+
+
+WRONG = "def double(n):\n    return n + 2\n"
+PARAMETRIZED = """import warnings
+
+import pytest
+
+from calc import double
+
+
+@pytest.mark.parametrize("number", [2, 5])
+def test_double(number):
+    warnings.warn("an old way")
+    result = double(number)
+
+    assert result == number * 2
+"""
+
+
+async def test_the_model_is_shown_what_pytest_found_and_none_of_its_noise(project, model, turn):
+    project.write("calc.py", WRONG)
+    project.write("test_calc.py", PARAMETRIZED)
+    await turn("Fix the failing test.", doubles("n * 2"), verify=f"{sys.executable} -B -m pytest -q")
+    assert "result = double(number)\nassert result == number * 2\n```\n\nnumber = 5\nassert 7 == (5 * 2)" in model.seen
+    assert "====" not in model.seen and "UserWarning" not in model.seen
+
+
+async def test_a_failing_block_is_shown_whole(project, model, turn):
+    project.write("calc.py", WRONG)
+    test = "import pytest, calc\ndef test_none():\n    with pytest.raises(ValueError):\n        calc.double(-1)\n"
+    project.write("test_calc.py", test)
+    await turn("Fix the failing test.", doubles("int('x')"), verify=f"{sys.executable} -B -m pytest -q")
+    assert "with pytest.raises(ValueError):\n    calc.double(-1)\n```\n\nFailed: DID NOT RAISE" in model.seen
+
+
+async def test_a_namesake_in_another_class_is_no_helper(project, model, turn):
+    source = (
+        "class Box:\n    def size(self):\n        return 99\n\n\ndef double(n):\n    size = n\n    return size + 2\n"
+    )
+    project.write("calc.py", source)
+    project.write("test_calc.py", CHECK)
+    await turn("Fix the failing test.", doubles("n * 2"), verify=VERIFY)
+    assert "size + 2" in model.seen and "99" not in model.seen
+
+
+@pytest.mark.parametrize(("prose", "requests"), [("It adds.", 1), ("It is hard to say. " * 30, 2)])
+async def test_after_the_old_code_the_new_must_come_soon(project, model, turn, prose, requests):
+    project.write("calc.py", WRONG)
+    project.write("test_calc.py", CHECK)
+    quoting = Reply(f"{doubles('n + 2')}\n{prose}\n{doubles('n * 2')}".splitlines(keepends=True))
+    result = await turn("Fix the failing test.", quoting, doubles("n * 2"), verify=VERIFY)
+    assert (result.status, len(model.requests)) == ("done", requests)
+
+
+async def test_starting_afresh_the_docstring_is_prose_and_stays_in_the_file(project, model, turn):
+    project.write("calc.py", STUB)
+    project.write("test_calc.py", CHECK)
+    own_words = code('def double(n):\n    """Doubles."""\n    return n * 2')
+    await turn("Implement double in calc.py.", doubles("1"), doubles("2"), own_words, verify=VERIFY)
+    assert "`double`.\nReturn twice n.\n" in model.seen and '"""' not in model.seen
+    assert project.read("calc.py") == STUB.replace("raise NotImplementedError", "return n * 2")
+
+
+async def test_earlier_checks_and_a_test_that_only_warns_are_left_out(project, model, turn):
+    project.write("calc.py", WRONG)
+    warns = "def test_two():\n    warnings.warn('old'); assert double(2) == 4\n"
+    checks = "    if five != 5:\n        raise ValueError\n    # Now the call.\n    found = double(five)\n"
+    fails = f"def test_five():\n    five = 5\n{checks}    assert found == 10\n"
+    project.write("test_calc.py", f"import warnings\nfrom calc import double\n{warns}{fails}")
+    await turn("Fix the failing test.", doubles("n * 2"), verify=f"{sys.executable} -B -m pytest -q")
+    assert "```python\nfive = 5\nfound = double(five)\nassert found == 10\n```" in model.seen
+
+
+async def test_a_check_is_shown_in_its_loop(project, model, turn):
+    project.write("calc.py", WRONG)
+    loop = "for n in (\n    2,\n    5,\n):\n    if n:\n        assert double(n) == n + n"
+    project.write("test_calc.py", f"from calc import double\n{loop}\n")
+    await turn("Fix the failing test.", doubles("n * 2"), verify=VERIFY)
+    assert f"```python\n{loop}\n```" in model.seen
+
+
+async def test_a_method_that_a_built_in_type_lacks_is_a_bug_and_no_missing_function(project, model, turn):
+    project.write("calc.py", "def double(n):\n    return [n * 2]\n")
+    project.write("test_calc.py", "from calc import double\nassert double(2).bit_length() == 3\n")
+    result = await turn("Fix the failing test.", doubles("n * 2"), verify=VERIFY)
+    assert result.status == "done" and "does not exist yet" not in model.seen

@@ -1,8 +1,7 @@
 """Requests to the model: one for an attempt at a change, or plain chat for a question."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -15,15 +14,17 @@ from tenon.engine import Session
 from tenon.engine.requests import Enough, Exchange
 from tenon.features.small_models.attempts import Attempt
 from tenon.features.small_models.job import Assignment
-from tenon.features.small_models.merge import Unusable
+from tenon.features.small_models.merge import Unchanged, Unusable
 from tenon.features.small_models.syntax import language_of
-from tenon.providers.dialect.fences import fences
+from tenon.providers.dialect.fences import CodeBlock, fences
 from tenon.providers.dialect.plain import as_chat
 from tenon.providers.dialect.rescue import rescue
 from tenon.providers.repetition import Endless
 from tenon.providers.settings import ModelSettings
 
 MIN_SENTENCE_WORDS = 10
+PROSE_AFTER_OLD_CODE = 400
+"""A model may quote the old code and explain it before it gives the new. After this many characters, it has none."""
 DEFAULT_WINDOW = 8192
 CHARS_PER_TOKEN = 3
 
@@ -38,7 +39,7 @@ async def ask(session: Session, job: Assignment, attempt: Attempt) -> Assistant:
     earlier = _recent(job, room_of(session) // 4) if attempt.follows_conversation else []
     question = User([Text("\n\n".join(filter(None, [job.rules, attempt.prompt]))), *job.images])
     info = session.model.info
-    enough = _stopper(attempt, at_code=info.free or info.unpriced_nearby)
+    enough = _Stopper(attempt, at_code=info.free or info.unpriced_nearby)
     try:
         return await _send(session, [*as_chat(earlier), question], attempt.temperature, enough)
     except Endless:  # It is one attempt that failed.
@@ -102,20 +103,45 @@ def _recent(job: Assignment, room: int) -> list[Message]:
     return kept[::-1]
 
 
-def _stopper(attempt: Attempt, *, at_code: bool) -> Callable[[str, str], Assistant | None]:
-    is_complete = False
+class _Stopper:
+    """Ends a reply that is too long or repeats itself. With `at_code`, it also ends one that has given its answer."""
 
-    def enough(before: str, piece: str) -> Assistant | None:
-        nonlocal is_complete
-        if is_complete and piece.strip():
+    def __init__(self, attempt: Attempt, *, at_code: bool) -> None:
+        self._attempt = attempt
+        self._at_code = at_code and attempt.one_block
+        self._closed_blocks = 0
+        self._repeats = 0
+        self._end: int | None = None
+        """The length at which the reply has nothing more to give."""
+
+    def __call__(self, before: str, piece: str) -> Assistant | None:
+        if self._end is not None and len(before) >= self._end and piece.strip():
             return Assistant([Text(before)])
         text = before + piece
-        if len(text) > attempt.max_chars or ("\n" in piece and _goes_in_circles(text)):
+        if len(text) > self._attempt.max_chars or ("\n" in piece and _goes_in_circles(text)):
             return Assistant([Text(text)], stop="length")
-        is_complete = is_complete or (at_code and "`" in piece and _is_complete(attempt, text))
+        if self._at_code and "`" in piece:
+            self._read_blocks(text)
         return None
 
-    return enough
+    def _read_blocks(self, text: str) -> None:
+        blocks = fences(text)
+        if blocks and not blocks[-1].closed:
+            self._end = None
+        elif len(blocks) > self._closed_blocks:
+            self._closed_blocks = len(blocks)
+            patience = self._patience_after(blocks)
+            self._end = None if patience is None else len(text) + patience
+
+    def _patience_after(self, blocks: list[CodeBlock]) -> int | None:
+        """How many more characters may lead to a better block. None if the answer is still to come."""
+        try:
+            return 0 if self._attempt.apply(blocks) else None
+        except Unchanged:
+            self._repeats += 1
+            return PROSE_AFTER_OLD_CODE if self._attempt.shows_old_code and self._repeats == 1 else 0
+        except Unusable:
+            return None
 
 
 def _goes_in_circles(text: str) -> bool:
@@ -126,11 +152,3 @@ def _goes_in_circles(text: str) -> bool:
     lines = pieces[-1].split("\n")[:-1]
     sentences = [line for line in lines if line[:1].isupper() and len(line.split()) >= MIN_SENTENCE_WORDS]
     return len(set(sentences)) < len(sentences)
-
-
-def _is_complete(attempt: Attempt, text: str) -> bool:
-    blocks = fences(text)
-    if attempt.one_block and blocks and blocks[-1].closed:
-        with suppress(Unusable):
-            return bool(attempt.apply(blocks))
-    return False

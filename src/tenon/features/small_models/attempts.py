@@ -4,17 +4,20 @@ The wording decides more than anything after it. A placeholder body gets copied,
 wrong code gets copied too, so repair alternates with starting again from the signature, at a rising temperature.
 """
 
+import inspect
 import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from tenon.core.messages import Assistant
 from tenon.core.text import fenced
 from tenon.features.small_models import request
 from tenon.features.small_models.examples import by_its_name, examples
 from tenon.features.small_models.job import Assignment, Fault, Suspect, Try
-from tenon.features.small_models.merge import Unusable, merge, realigned, restore, without
+from tenon.features.small_models.merge import Unchanged, Unusable, merge, realigned, restore, without
 from tenon.features.small_models.prompting import MAX_CONTEXT_CHARS, attached, paragraphs, render, tail, titled
 from tenon.features.small_models.suspects import Gap
 from tenon.features.small_models.syntax import (
@@ -36,8 +39,8 @@ MAX_ASKED_LINES = 10
 """Of such a function, when the failure points at one of its lines."""
 FUNCTION_REPLY_CHARS = 2000
 """A reply may be this much longer than twice the code that it replaces. Past that the model is repeating itself."""
-TEMPERATURES = (0.0, 0.5, 0.8)
-"""For the first, second and later uses of one wording."""
+TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
+"""For the first, second, third and later uses of one wording."""
 
 
 class Attempt(ABC):
@@ -47,6 +50,8 @@ class Attempt(ABC):
     max_chars: int
     one_block = True
     """The first usable block is the whole answer."""
+    shows_old_code = True
+    """If not, code that repeats an earlier version is the answer, and no quotation on the way to it."""
     follows_conversation = False
     """The model is shown the earlier turns."""
 
@@ -70,6 +75,7 @@ class FunctionAttempt(Attempt):
         self.record = Try(*target.id, wording)
         self.temperature = TEMPERATURES[min(used.count(wording) + (wording == "afresh"), len(TEMPERATURES) - 1)]
         self.max_chars = FUNCTION_REPLY_CHARS + 2 * len(target.definition.text)
+        self.shows_old_code = wording == "fix"
         self._shown = self._helpers()
         language = language_of(target.path)
         name = target.definition.name
@@ -79,15 +85,21 @@ class FunctionAttempt(Attempt):
             checks = []
         outside = [other for other in self._shown if not self._is_sibling(other)]
         above = [other for other in outside if wording == "bare" and other.path == target.path]  # as in the file
+        first = job.first_version(target)
+        if wording == "afresh":  # A docstring that stands in the code is copied, which takes longer than the body.
+            signature = _signature(replace(first, doc=""))
+        else:
+            signature = _signature(first)
         self.prompt = render(
             wording,
             task=job.task,
             name=name,
+            description=inspect.cleandoc(first.doc.strip().lstrip("rRuU").strip("\"'")),
             context=paragraphs(
                 attached(job),
                 titled("It can use this code:", _texts(o for o in outside if o not in above), language),
             ),
-            stub=fenced(self._in_place(_signature(job.first_version(target)), above), language),
+            stub=fenced(self._in_place(signature, above), language),
             code=fenced(self._in_place(_as_shown(target.definition)), language),
             examples=titled("It must pass these tests:", examples(job, name) or checks, language),
             failure=paragraphs(titled("This test fails:", checks, language), fault.error or tail(job.failure)),
@@ -98,7 +110,7 @@ class FunctionAttempt(Attempt):
         first = self._job.first_version(self._target)
         if first.stub:
             order = ["complete", "afresh", "fix"]
-            if first.doc or first.comment:
+            if (first.doc or first.comment) and "bare" not in used:  # Its answers are the longest.
                 order.insert(1, "bare")
         elif first.length <= MAX_REWRITE_LINES:
             order = ["fix", "complete", "afresh"]
@@ -122,10 +134,10 @@ class FunctionAttempt(Attempt):
                 imported = set()
             for other in job.outline(path).definitions:
                 beside = path == target.path and other.owner == first.owner
-                sets_up = beside and (
-                    other.name in ("__init__", "constructor", "new", first.owner) or other.kind == "value"
-                )
-                refers = other.name in wanted | imported or (sets_up and (first.owner or first.stub))
+                is_constructor = other.name in ("__init__", "constructor", "new", first.owner)
+                sets_up = beside and (is_constructor or (first.stub and other.kind == "value"))
+                is_in_reach = beside or not other.owner or other.owner in wanted | imported
+                refers = (other.name in wanted | imported and is_in_reach) or (sets_up and (first.owner or first.stub))
                 skip = other.stub or other.kind == "container" or "exports" in other.name
                 if refers and not skip and (path, other.key) != target.id and len(other.text) <= room:
                     chosen.append(Suspect(path, other))
@@ -147,7 +159,8 @@ class FunctionAttempt(Attempt):
                 code = f"{container.head}\n{code}"
             else:
                 code = f"{container.head}{{\n{code}}}"
-        imports, code = "\n".join(known.imports), "\n\n".join([*_texts(above), code])
+        code = "\n\n".join([*_texts(above), code])
+        imports = "\n".join(known.imports)
         return paragraphs(imports if len(imports) <= MAX_CONTEXT_CHARS // 4 else "", code)
 
     def apply(self, blocks: Sequence[CodeBlock]) -> dict[str, str]:
@@ -163,13 +176,13 @@ class FunctionAttempt(Attempt):
         code, repairs = self._repairs_elsewhere(code, texts)
         seen = {key, *(other.definition.key for other in self._shown if other.path == path)}
         unseen = {function.key for function in job.outline(path).functions} - seen
-        texts[path] = merge(path, texts.get(path, job.files[path]), code, whole=False, unseen=unseen)
+        texts[path] = merge(path, texts.get(path, job.files[path]), code, whole=False, unseen=unseen, keep_docs=True)
         new = outline(texts[path], language)
         function = new.find(key)
         if not function or function.stub:
             raise Unusable(f"it leaves {name} empty")
         if not repairs and any(_same_program(new, outline(old, language)) for old in job.versions[path]):
-            raise Unusable("its code is the same as before")
+            raise Unchanged
         return texts | repairs
 
     def _repairs_elsewhere(self, code: str, texts: dict[str, str]) -> tuple[str, dict[str, str]]:
@@ -187,7 +200,7 @@ class FunctionAttempt(Attempt):
                 if self.record.wording == "fix":
                     old = repairs.get(home) or texts.get(home, self._job.files[home])
                     language = language_of(home)
-                    new = merge(home, old, helper.text, whole=False)
+                    new = merge(home, old, helper.text, whole=False, keep_docs=True)
                     if not _same_program(outline(new, language), outline(old, language)):
                         repairs[home] = new
         return code, repairs
@@ -229,7 +242,7 @@ class LinesAttempt(Attempt):
         if not blocks or _defines(blocks[-1].code, self._target.definition.name, language):
             return self._whole.apply(blocks)
         if same_code(blocks[-1].code, self._old):
-            raise Unusable("its code is the same as before")
+            raise Unchanged
         margin = indent_of(self._old)
         lines = split_lines(self._job.files[path])
         lines[self._rows.start : self._rows.stop] = [textwrap.indent(textwrap.dedent(blocks[-1].code), margin)]

@@ -10,7 +10,7 @@ from tenon.features.small_models import request, suspects
 from tenon.features.small_models.attempts import TEMPERATURES, Attempt
 from tenon.features.small_models.examples import MAX_EXAMPLES, examples
 from tenon.features.small_models.job import Assignment, Suspect, Try
-from tenon.features.small_models.merge import Unusable, merge, realigned
+from tenon.features.small_models.merge import Unchanged, Unusable, merge, realigned
 from tenon.features.small_models.prompting import attached, paragraphs, render, tail, titled
 from tenon.features.small_models.syntax import LANGUAGES, language_of, outline, same_code
 from tenon.providers.dialect.fences import CodeBlock, fences
@@ -104,7 +104,7 @@ class FileAttempt(Attempt):
                 whole = unseen is None and path not in texts
                 new = merge(path, old, code, whole=whole, unseen=unseen or (), removable=request.removable(job.task))
                 if same_code(new, old):
-                    raise Unusable("its code is the same as before")
+                    raise Unchanged
                 texts[path] = new
             except Unusable as error:
                 problem = error

@@ -30,6 +30,11 @@ class Unusable(Exception):
     """Why an answer cannot go into the file."""
 
 
+class Unchanged(Unusable):
+    def __init__(self) -> None:
+        super().__init__("its code is the same as before")
+
+
 class _Splice(NamedTuple):
     first: int
     end: int
@@ -37,11 +42,19 @@ class _Splice(NamedTuple):
 
 
 def merge(
-    path: str, old: str, code: str, *, whole: bool, unseen: Collection[str] = (), removable: Collection[str] = ()
+    path: str,
+    old: str,
+    code: str,
+    *,
+    whole: bool,
+    unseen: Collection[str] = (),
+    removable: Collection[str] = (),
+    keep_docs: bool = False,
 ) -> str:
     """The file's new text. `whole` says that the model saw all of it and may have sent all of it back.
 
     `unseen` are the keys of functions that it was not shown, and `removable` the names that the task may remove.
+    `keep_docs` says that the task is only about code. A model copies a docstring carelessly, examples and all.
     """
     language = language_of(path)
     before = outline(old, language)
@@ -58,7 +71,7 @@ def merge(
         return code
     if all(_counterpart(function, answer) for function in before.functions):
         unseen = ()
-    splices = list(_definitions(before, answer, unseen, old))
+    splices = list(_definitions(before, answer, unseen, old, keep_docs))
     if not splices:
         raise Unusable("its code defines nothing that belongs in the file")
     taken = "".join(splice.text for splice in splices)
@@ -139,14 +152,16 @@ def _counterpart(definition: Definition, other: Outline) -> Definition | None:
     return None
 
 
-def _definitions(before: Outline, answer: Outline, unseen: Collection[str], old: str) -> Iterator[_Splice]:
+def _definitions(
+    before: Outline, answer: Outline, unseen: Collection[str], old: str, keep_docs: bool
+) -> Iterator[_Splice]:
     pairs = [(new, _counterpart(new, before)) for new in answer.definitions]
     matched = [(new, known) for new, known in pairs if known and known.kind == "function"]
     added: set[str] = set()
     for new, known in reversed(pairs):  # Of two versions in one answer, the later is the model's last word.
         if known and known.key not in added and known.key not in unseen and _may_replace(known, new, answer):
             added.add(known.key)
-            yield _Splice(known.first, known.end, _replacement(known, new, answer))
+            yield _Splice(known.first, known.end, _replacement(known, new, answer, keep_docs))
     for new, known in pairs:
         if not known and new.owner not in added and _is_worth_adding(new, answer, [each for each, _ in matched]):
             added.add(new.name)
@@ -175,7 +190,7 @@ def _is_value_after_code(new: Definition, answer: Outline) -> bool:
     return new.kind == "value" and bool(starts) and new.first > max(starts)
 
 
-def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
+def _replacement(known: Definition, new: Definition, answer: Outline, keep_docs: bool) -> str:
     """`new` in the place of `known`, which keeps the decorators, modifiers, types and docstring that were left out."""
     if _ELISION.search(new.body) or ((new.stub or new.hollow) and not known.stub):
         return known.text
@@ -194,8 +209,8 @@ def _replacement(known: Definition, new: Definition, answer: Outline) -> str:
         head = known.head
     elif not head.lstrip().startswith("@"):
         head = "".join(re.findall(r"^[ \t]*@.*\n", known.head, re.M)) + head
-    # A stub's docstring is the task. A model that fills the stub copies it carelessly, examples and all.
-    keeps_doc = not new.doc or known.has_long_doc or (known.stub and not new.stub)
+    fills_stub = known.stub and not new.stub
+    keeps_doc = keep_docs or fills_stub or known.has_long_doc or not new.doc
     if known.doc and new.body.startswith("\n") and keeps_doc:
         return head + known.doc + "\n" + rest.split("\n", new.doc.count("\n") + 1)[-1]
     return head + rest

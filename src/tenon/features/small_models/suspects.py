@@ -122,7 +122,7 @@ async def gap_of(sources: ProjectFiles, job: Assignment, failure: Failure) -> Ga
 async def _home_of(sources: ProjectFiles, missing: Missing, tests: list[str]) -> str | None:
     """The file with the type or the module that lacks it, or else the one that the test is named after."""
     home = missing.home.rpartition(".")[2]
-    if home[:1].isupper():
+    if home.lstrip("_")[:1].isupper():
         return next(iter(await sources.defining([home])), None)
     if await sources.defining([missing.name]):
         return None
