@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,9 +36,10 @@ class Timeline(Struct, frozen=True):
 
     @property
     def commands(self) -> list[str]:
-        """The text of each check."""
+        """The text of each check, once."""
         whole = [place.ran.command for place in self.places if _is_required(place.step)]
-        return whole + [found.command for place in self.places for found in place.step.script.checks]
+        inside = [found.command for place in self.places for found in place.step.script.checks]
+        return list(dict.fromkeys(whole + inside))
 
     @property
     def changed_since_a_run(self) -> set[str]:
@@ -110,8 +111,12 @@ class _States:
         self._work = work
         self._snapshots = snapshots
         self._now = now
-        self._edits = [step.edits for step in work.steps if step.edits]
         self._editing = [at for at, step in enumerate(work.steps) if step.edits]
+        self._edits: dict[str, list[tuple[int, Change]]] = {}
+        """Each path's edits, with their places among the steps that edit."""
+        for place, at in enumerate(self._editing):
+            for change in work.steps[at].edits:
+                self._edits.setdefault(change.path, []).append((place, change))
         blind = [at for at, step in enumerate(work.steps) if step.entry.blind and not step.only_checks]
         self._last_blind = max(blind, default=-1)
         self._known: dict[tuple[int, str], Moment] = {}
@@ -130,13 +135,23 @@ class _States:
         return self._known[key]
 
     async def _work_out(self, edits_done: int, snapshot: str) -> Moment:
-        edited_later = net(chain.from_iterable(self._edits[edits_done:]))
+        edited_later = self._net(edits_done, len(self._editing))
         since = list(edited_later.values())
         if snapshot and self._now:  # Then the user's own edits show too.
             changes = await self._snapshots.diff(snapshot, self._now)
             since = [change for change in changes if _matters(change, self._work, edited_later)]
-        earlier = net(chain.from_iterable(self._edits[:edits_done]))
+        earlier = self._net(0, edits_done)
         return Moment(frozenset(earlier), {change.path: change.before for change in since})
+
+    def _net(self, start: int, end: int) -> dict[str, Change]:
+        """What the editing steps from `start` up to `end` did. Only a path's first and last edit count."""
+        outermost = []
+        for edits in self._edits.values():
+            first = bisect_left(edits, start, key=itemgetter(0))
+            after_last = bisect_left(edits, end, key=itemgetter(0))
+            if first < after_last:
+                outermost += [edits[first][1], edits[after_last - 1][1]]
+        return net(outermost)
 
 
 def _matters(change: Change, work: Work, edited_later: dict[str, Change]) -> bool:
