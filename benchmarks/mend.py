@@ -29,7 +29,7 @@ from solve_agents import MODEL, Job
 
 from tenon.core.languages import is_test
 from tenon.core.text import fenced
-from tenon.features.small_models.examples import failing_statement
+from tenon.features.small_models.excerpt import failing_statement
 from tenon.features.small_models.failure import errors, read_failure
 from tenon.features.small_models.merge import Unusable, merge
 from tenon.features.small_models.prompting import tail

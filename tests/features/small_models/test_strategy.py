@@ -502,7 +502,9 @@ async def test_a_namesake_in_another_class_is_no_helper(project, model, turn):
     assert "size + 2" in model.seen and "99" not in model.seen
 
 
-@pytest.mark.parametrize(("prose", "requests"), [("It adds.", 1), ("It is hard to say. " * 30, 2)])
+@pytest.mark.parametrize(
+    ("prose", "requests"), [("It adds.", 1), (code("assert double(5) == 10"), 1), ("It is hard to say. " * 30, 2)]
+)
 async def test_after_the_old_code_the_new_must_come_soon(project, model, turn, prose, requests):
     project.write("calc.py", WRONG)
     project.write("test_calc.py", CHECK)
@@ -523,7 +525,7 @@ async def test_starting_afresh_the_docstring_is_prose_and_stays_in_the_file(proj
 async def test_earlier_checks_and_a_test_that_only_warns_are_left_out(project, model, turn):
     project.write("calc.py", WRONG)
     warns = "def test_two():\n    warnings.warn('old'); assert double(2) == 4\n"
-    checks = "    if five != 5:\n        raise ValueError\n    # Now the call.\n    found = double(five)\n"
+    checks = "    assert five == int(\n        5.0\n    )\n    # Now the call.\n    found = double(five)\n"
     fails = f"def test_five():\n    five = 5\n{checks}    assert found == 10\n"
     project.write("test_calc.py", f"import warnings\nfrom calc import double\n{warns}{fails}")
     await turn("Fix the failing test.", doubles("n * 2"), verify=f"{sys.executable} -B -m pytest -q")
@@ -543,3 +545,10 @@ async def test_a_method_that_a_built_in_type_lacks_is_a_bug_and_no_missing_funct
     project.write("test_calc.py", "from calc import double\nassert double(2).bit_length() == 3\n")
     result = await turn("Fix the failing test.", doubles("n * 2"), verify=VERIFY)
     assert result.status == "done" and "does not exist yet" not in model.seen
+
+
+async def test_a_description_keeps_its_own_quotes(project, model, turn):
+    project.write("calc.py", STUB.replace("twice n.", "twice 'n'"))
+    project.write("test_calc.py", CHECK)
+    await turn("Implement double in calc.py.", doubles("1"), doubles("2"), doubles("n * 2"), verify=VERIFY)
+    assert "`double`.\nReturn twice 'n'\n" in model.seen

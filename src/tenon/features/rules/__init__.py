@@ -119,9 +119,7 @@ def _touched(action: Action) -> Iterator[Path]:
         elif isinstance(effect, Run):
             from tenon.policy.analysis import analysis_of
 
-            cwd = action.session.workspace.shell.cwd
-            if cwd != action.session.root:  # whose rules are in the system prompt
-                yield cwd
+            yield action.session.workspace.shell.cwd
             named = dict.fromkeys(access.path for access in analysis_of(effect).accesses)
             yield from (Path(path) for path in list(named)[:MAX_PATHS_PER_COMMAND] if os.path.exists(path))
 

@@ -95,6 +95,8 @@ class Loader:
 
     def toward(self, path: Path) -> list[RuleFile]:
         """The files that apply to `path`, beyond those that were given already."""
+        if path == self._session.root and path in self._folders and not self._waiting:
+            return []  # Most commands run there.
         path = Path(os.path.realpath(path))
         files = list[RuleFile]()
         if not path.is_relative_to(self._top):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -110,7 +111,7 @@ class _Stopper:
         self._attempt = attempt
         self._at_code = at_code and attempt.one_block
         self._closed_blocks = 0
-        self._repeats = 0
+        self._has_repeated = False
         self._end: int | None = None
         """The length at which the reply has nothing more to give."""
 
@@ -130,18 +131,20 @@ class _Stopper:
             self._end = None
         elif len(blocks) > self._closed_blocks:
             self._closed_blocks = len(blocks)
-            patience = self._patience_after(blocks)
-            self._end = None if patience is None else len(text) + patience
+            if self._outcome(blocks) == "usable":
+                self._end = len(text)
+            elif self._outcome(blocks[-1:]) == "unchanged":
+                may_be_quotation = self._attempt.shows_old_code and not self._has_repeated
+                self._has_repeated = True
+                self._end = len(text) + (PROSE_AFTER_OLD_CODE if may_be_quotation else 0)
 
-    def _patience_after(self, blocks: list[CodeBlock]) -> int | None:
-        """How many more characters may lead to a better block. None if the answer is still to come."""
+    def _outcome(self, blocks: list[CodeBlock]) -> Literal["usable", "unchanged", "unusable"]:
         try:
-            return 0 if self._attempt.apply(blocks) else None
+            return "usable" if self._attempt.apply(blocks) else "unusable"
         except Unchanged:
-            self._repeats += 1
-            return PROSE_AFTER_OLD_CODE if self._attempt.shows_old_code and self._repeats == 1 else 0
+            return "unchanged"
         except Unusable:
-            return None
+            return "unusable"
 
 
 def _goes_in_circles(text: str) -> bool:

@@ -94,7 +94,7 @@ class FunctionAttempt(Attempt):
             wording,
             task=job.task,
             name=name,
-            description=inspect.cleandoc(first.doc.strip().lstrip("rRuU").strip("\"'")),
+            description=_description(first),
             context=paragraphs(
                 attached(job),
                 titled("It can use this code:", _texts(o for o in outside if o not in above), language),
@@ -320,6 +320,12 @@ def _same_program(new: Outline, old: Outline) -> bool:
     """Docstrings and blank lines aside."""
     before, after = ("".join(d.head + d.body for d in side.definitions if d.kind != "container") for side in (old, new))
     return set(new.imports) <= set(old.imports) and same_code(after, before)
+
+
+def _description(definition: Definition) -> str:
+    """Its docstring, without the quotes."""
+    quoted = re.fullmatch(r"""(?s)[a-zA-Z]*("{3}|'{3}|"|')(.*)\1""", definition.doc.strip())
+    return inspect.cleandoc(quoted[2] if quoted else definition.doc)
 
 
 def _signature(definition: Definition) -> str:

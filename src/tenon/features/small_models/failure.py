@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,19 +15,20 @@ MAX_LINE_CHARS = 300
 
 _PLACE = re.compile(r"([\w./-]+\.\w+)(?:\", line |:)(\d+)")
 _PASSED = re.compile(r"^.*(\.\.\. ok|PASSED|--- PASS|✔|✓).*$|^\s*ok .*$", re.M)
-_WARNINGS = re.compile(r"^=+ warnings summary =+\n(?:(?!=====).*\n)*", re.M)
+_WARNINGS = re.compile(r"^=+ warnings summary =+\n(?:(?!=====|-- Docs: ).*\n)*", re.M)
 _ERROR = re.compile(
-    r"Error\b|Exception\b|\berror\b|panic(ked|:)|\b(expected|actual|got|want|left|right)\b|!==?|Assertion"
-    r"|_test\.go:\d+: ",
+    r"Error\b|Exception\b|\berror\b|panic(ked|:)|\b(expected|actual|got|want|left|right)\b|!==?|Assertion",
     re.I,
 )
+_GO_MESSAGE = re.compile(r"\s*\w+_test\.go:\d+: ")
 _SOURCE_LINE = re.compile(r"\s*(at |File |self\.|assert|throw )")
 _PYTEST_ERROR = re.compile(r"^E   .*(?:\nE(?: .*)?$)*", re.M)
-_PYTEST_ARGUMENTS = re.compile(r"^_+ \S.* _+\n\n((?:\w+ = .*\n)*)", re.M)
+_PYTEST_HEADING = re.compile(r"^_+ [^_\s].* _+$", re.M)
+_PYTEST_ARGUMENT = re.compile(r"\w+ = ")
 _MISSING = (
     r"cannot import name '(?P<name>\w+)' from '(?P<home>[\w.]+)'",
     r"(?:module|type object) '(?P<home>[\w.]+)' has no attribute '(?P<name>\w+)'",
-    r"'(?P<home>_?[A-Z]\w*)' object has no attribute '(?P<name>\w+)'",
+    r"'(?P<type>\w+)' object has no attribute '(?P<name>\w+)'",
     r"NameError: name '(?P<name>\w+)' is not defined",
     r"\.(?P<name>\w+) undefined \(type \*?(?P<home>[\w.]+) has no",
     r"undefined: (?:\w+\.)?(?P<name>\w+)",
@@ -47,6 +49,7 @@ class Missing(NamedTuple):
     name: str
     home: str
     """The module or the type that should have it, if the output says."""
+    is_method: bool
 
 
 class Failure(Struct, frozen=True):
@@ -77,7 +80,9 @@ def read_failure(output: str, find: Callable[[str], str | None]) -> Failure:
     missing = []
     for match in (match for pattern in _MISSING for match in re.finditer(pattern, output)):
         groups = match.groupdict()
-        missing.append(Missing(groups["name"] or groups["other"], groups.get("home") or ""))
+        home = groups.get("type") or groups.get("home") or ""
+        is_method = "type" in groups or home.rpartition(".")[2][:1].isupper()
+        missing.append(Missing(groups["name"] or groups["other"], home, is_method))
     return Failure(output, list(dict.fromkeys(names)), places, list(dict.fromkeys(missing)))
 
 
@@ -89,26 +94,29 @@ def _function_of(test: str) -> list[str]:
 
 def errors(output: str) -> str:
     """The few lines of a check's output that say what went wrong in its first failure."""
-    lines = _pytest_errors(output) or _telling_lines(output)
+    lines = _pytest_errors(output) or _telling_lines(output, _ERROR) or _telling_lines(output, _GO_MESSAGE)
     return "\n".join(one_line(line, MAX_LINE_CHARS) for line in lines)
 
 
 def _pytest_errors(output: str) -> list[str]:
     """The arguments that the test was given, and the lines that pytest marks with an E."""
-    marked = _PYTEST_ERROR.search(output)
-    lines = [line[1:].strip() for line in marked[0].split("\n")] if marked else []
-    lines = [line for line in lines if line and not line.startswith(("?", "Use -v"))]
-    if not lines:
+    failures = _PYTEST_HEADING.split(output, maxsplit=2)
+    first = failures[1] if len(failures) > 1 else output
+    chained = _PYTEST_ERROR.findall(first)
+    if not chained:
         return []
-    listed = _PYTEST_ARGUMENTS.search(output)
-    arguments = [line for line in listed[1].splitlines() if "= <" not in line] if listed else []
+    lines = [line[1:].strip() for line in chained[-1].split("\n")]
+    lines = [line for line in lines if line and not line.startswith(("?", "Use -v"))]
+    listed = takewhile(_PYTEST_ARGUMENT.match, first.lstrip("\n").split("\n"))
+    arguments = [line for line in listed if "= <" not in line]
     return arguments[:MAX_ERROR_LINES] + lines[:MAX_ERROR_LINES]
 
 
-def _telling_lines(output: str) -> list[str]:
-    """unittest draws a rule above each failure."""
-    for section in output.split("\n====="):
-        lines = [line for line in section.split("\n") if _ERROR.search(line) and not _SOURCE_LINE.match(line)]
+def _telling_lines(output: str, telling: re.Pattern[str]) -> list[str]:
+    """The first lines that match. unittest draws a rule above each failure, and only logs come before the first."""
+    opening, *failures = output.split("\n=====")
+    for section in (*failures, opening):
+        lines = [line for line in section.split("\n") if telling.search(line) and not _SOURCE_LINE.match(line)]
         if lines:
             return list(dict.fromkeys(lines))[:MAX_ERROR_LINES]
     return []

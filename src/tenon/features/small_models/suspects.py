@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tenon.core.languages import is_test
 from tenon.features.small_models import ranking, request
-from tenon.features.small_models.examples import by_its_name, failing_statement, is_a_check
+from tenon.features.small_models.examples import by_its_name, is_a_check
+from tenon.features.small_models.excerpt import failing_statement
 from tenon.features.small_models.execution import Execution
 from tenon.features.small_models.failure import Failure, Missing, NamedLine, errors
 from tenon.features.small_models.job import Assignment, Fault, Suspect
@@ -121,9 +122,9 @@ async def gap_of(sources: ProjectFiles, job: Assignment, failure: Failure) -> Ga
 
 async def _home_of(sources: ProjectFiles, missing: Missing, tests: list[str]) -> str | None:
     """The file with the type or the module that lacks it, or else the one that the test is named after."""
-    home = missing.home.rpartition(".")[2]
-    if home.lstrip("_")[:1].isupper():
-        return next(iter(await sources.defining([home])), None)
+    if missing.is_method:
+        owner = missing.home.rpartition(".")[2]
+        return next(iter(await sources.defining([owner])), None)
     if await sources.defining([missing.name]):
         return None
     module = missing.home.replace(".", "/")
