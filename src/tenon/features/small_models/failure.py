@@ -13,8 +13,8 @@ from tenon.evidence.reports import read_report
 MAX_ERROR_LINES = 4
 MAX_LINE_CHARS = 300
 
-_PLACE = re.compile(r"([\w./-]+\.\w+)(?:\", line |:)(\d+)")
-_PASSED = re.compile(r"^.*(\.\.\. ok|PASSED|--- PASS|✔|✓).*$|^\s*ok .*$", re.M)
+_PLACE = re.compile(r"(?<![\w./-])([\w./-]+\.\w+)(?:\", line |:)(\d+)")
+_PASSED = re.compile(r"^.*(\.\.\. ok|PASSED|--- PASS|✔|✓).*$|^[ \t]*ok .*$", re.M)
 _WARNINGS = re.compile(r"^=+ warnings summary =+\n(?:(?!=====|-- Docs: ).*\n)*", re.M)
 _ERROR = re.compile(
     r"Error\b|Exception\b|\berror\b|panic(ked|:)|\b(expected|actual|got|want|left|right)\b|!==?|Assertion",
