@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tenon import app
+from tenon.config.flags import Options
 from tests.support.scripted import bash, call, write
 
 
@@ -51,3 +52,11 @@ async def test_the_keys_of_a_postponed_feature_are_known(project):
     project.config('theme = "dark"\nthme = "dark"')
     await project.turn("Done.")
     assert "unknown key thme" in project.notices and "unknown key theme" not in project.notices
+
+
+@pytest.mark.parametrize("router", [False, True])
+async def test_a_run_of_one_prompt_sets_up_the_router_only_if_it_is_on(project, router):
+    session = app.open_session(Options(project.root, {"router": True} if router else {}), one_prompt=True)
+    assert ("router" in session.registry.added_commands) == router
+    assert session.registry.command("router")
+    await session.close()

@@ -89,17 +89,17 @@ BUNDLED = frozenset({"router", "panels", "herdr", "deploy", "sync", "kb"})
 ONLY_COMMANDS = frozenset({
     "prove", "panels", "delegate", "batch", "git", "deploy", "sync", "kb", "sessions", "doctor", "basics", "shell_init",
 })  # fmt: skip
-"""These take no part in a turn."""
+"""These take no part in a headless turn, which starts sooner if they are set up only when a command is looked for."""
 
 
-def _idle_features(config: Config) -> frozenset[str]:
-    """`ONLY_COMMANDS`, and the plugins that nothing has switched on for this run."""
-    idle = ONLY_COMMANDS
+def _switched_off(config: Config) -> set[str]:
+    """The bundled plugins that take part in a turn only once something has switched them on."""
+    off = set()
     if config.source("router") == "default":
-        idle |= {"router"}
+        off.add("router")
     if "HERDR_ENV" not in os.environ:
-        idle |= {"herdr"}
-    return idle
+        off.add("herdr")
+    return off
 
 
 def in_order(names: Sequence[str]) -> dict[str, ModuleType]:
@@ -167,7 +167,7 @@ def with_plugins(built_in: Additions, options: Options) -> Additions:
 def open_session(options: Options, *, interactive: bool = False, one_prompt: bool = False) -> Session:
     """Subscribe to it, then `await session.start()`; end with `await session.close()`.
 
-    A session for `one_prompt` starts sooner, because it sets up the idle features only when a command is looked for.
+    A session for `one_prompt` also postpones the plugins that are switched off, as no later prompt can need them.
     """
     config = _load_config(options)
     root = config.root
@@ -175,7 +175,10 @@ def open_session(options: Options, *, interactive: bool = False, one_prompt: boo
     secrets = open_scanner(config.home)
     db = Database(config.home / "tenon.db", secrets=secrets)
     start_logging(config.home, settings.log_level, secrets, verbose=options.verbose)
-    registry = load_features(config, postponed=_idle_features(config) if one_prompt else frozenset())
+    postponed = frozenset() if interactive else ONLY_COMMANDS
+    if one_prompt:
+        postponed |= _switched_off(config)
+    registry = load_features(config, postponed=postponed)
     host = Host(config, registry, db)
     rules = [(path, found.permissions) for path, found in config.each(PolicySettings)]
     gate = Gate(root, config.home, config.read(PolicySettings), rules, LocalMachine(), trusted=config.trusted)
